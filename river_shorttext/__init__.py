@@ -1,0 +1,1 @@
+"""Fast online classification of short texts, for River."""

@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data_folder():
+    """The folder of real streams, which are not part of the repository."""
+    folder = os.environ.get("RIVER_SHORTTEXT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("set RIVER_SHORTTEXT_DATA to the folder of real streams")
+    return Path(folder)
