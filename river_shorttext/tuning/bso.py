@@ -1,5 +1,7 @@
 """Improved beetle swarm optimisation."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -86,7 +88,7 @@ class BSO(Optimizer[Name]):
             opposites = self._elite_opposites(swarm)
             swarm.replace_worst(opposites, (yield opposites))
 
-    def _steer(self, swarm: "Swarm", attractors: Floats, progress: float) -> Floats:
+    def _steer(self, swarm: Swarm, attractors: Floats, progress: float) -> Floats:
         """Return the new velocities."""
         # Trust passes from a beetle's own memory to the swarm's. Worse beetles keep more momentum.
         shift = 0.6 * math.cos(math.pi * progress)
@@ -103,7 +105,7 @@ class BSO(Optimizer[Name]):
         )
         return velocities.clip(-MAX_SPEED, MAX_SPEED)
 
-    def _elite_opposites(self, swarm: "Swarm") -> Floats:
+    def _elite_opposites(self, swarm: Swarm) -> Floats:
         """Reflect the best tenth of the personal bests within the box around the better half."""
         ranked = swarm.bests[swarm.best_losses.argsort(kind="stable")]
         better_half = ranked[: max(3, len(swarm) // 2)]
@@ -166,7 +168,8 @@ def swarm_size(budget: int) -> int:
 def lean(velocities: Floats, span: Floats, ahead: Floats, behind: Floats) -> Floats:
     """Mix the swarm's move with a step along `span` towards the antenna with the lower loss."""
     side = (ahead < behind).astype(float) - (behind < ahead)  # infinities cannot be subtracted
-    return SWARM_SHARE * velocities + (1 - SWARM_SHARE) * span * side[:, None]
+    steps: Floats = SWARM_SHARE * velocities + (1 - SWARM_SHARE) * span * side[:, None]
+    return steps
 
 
 def _squared_distances(points: Floats, others: Floats) -> Floats:
@@ -189,7 +192,8 @@ def _local_leaders(swarm: Swarm, centres: Floats) -> Floats:
     clusters = _squared_distances(swarm.positions, centres).argmin(axis=1)
     ranking = swarm.best_losses.argsort(kind="stable")
     first_in_cluster = (clusters[:, None] == clusters[ranking]).argmax(axis=1)
-    return swarm.bests.take(ranking[first_in_cluster], axis=0)
+    leaders: Floats = swarm.bests[ranking[first_in_cluster]]
+    return leaders
 
 
 def _neighbours_velocity(swarm: Swarm) -> Floats:
