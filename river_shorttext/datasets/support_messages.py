@@ -31,7 +31,7 @@ LAUNCH = 0.004  # ...is the first about a new product
 VAGUE = 0.10  # ...names a product and no topic
 SECOND_TOPIC = 0.08  # ...goes on to another topic
 TYPO = 0.30  # ...has lost a character
-MISROUTED = 0.03  # ...is labelled at random
+MISROUTED = 0.06  # ...is labelled at random
 
 
 class SupportMessages(base.SyntheticDataset[tuple[str, str]]):
