@@ -1,0 +1,157 @@
+"""The feature table as kernels see it, and how they look features up and add them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array, Floats, Ints
+from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.lanes import LANES, double, load, prefetch, single, store, total
+from river_shorttext.features.identity import NO_ID
+from river_shorttext.features.rows import Rows
+
+# An entry of the hash index. Heat counts a feature's uses and fades at each eviction.
+SLOT = np.dtype([("id", np.uint64), ("row", np.uint32), ("heat", np.float32)], align=True)
+# A feature of the row at hand: its value, its slot, and where its numbers start. The last field is
+# a list of its own: the positions, in the rows, of the features that the table lacks.
+FOUND = np.dtype([("x", np.float64), ("slot", np.int64), ("at", np.int64), ("new", np.int64)], True)
+# Positions in `Table.sizes`.
+USED, WANTED = range(2)
+BLOCKED = -1
+CACHE_LINE = 64
+
+
+class Table(NamedTuple):
+    """Each feature has a row of `stride` numbers: planes of `width`, with one number per class.
+
+    Row 0 belongs to a constant feature that every input has.
+    """
+
+    slots: Array
+    numbers: Array
+    totals: Floats  # statistics of whole classes, one to a line
+    scores: Floats  # scratch space, in lines of `width`
+    sizes: Ints  # the rows in use, and how many more a blocked kernel asked for
+    classes: int
+    width: int
+    stride: int
+    capacity: int
+    max_new: int  # the most features that one input may add
+
+
+class Step(NamedTuple):
+    """What to do with each row: predict it, then learn it if its weight is above zero."""
+
+    targets: Ints
+    weights: Floats
+    probabilities: Floats  # receives each row's prediction, unless it has no rows
+    found: Array  # scratch space, longer than any row
+
+
+@inline
+def locate(table: Table, rows: Rows, row: int, found: Array) -> tuple[int, int]:
+    """List the constant and a row's known features in `found`. Count those, and the new ones."""
+    _look_ahead(table, rows, row)
+    found[0].x, found[0].at = 1.0, 0
+    known, new = 1, 0
+    for position in range(rows.offsets[row], rows.offsets[row + 1]):
+        x = rows.values[np.uint64(position)]
+        if x == 0:
+            continue
+        slot = _probe(table.slots, rows.ids[np.uint64(position)])
+        entry = table.slots[slot]
+        if entry.id == NO_ID:
+            found[np.uint64(new)].new = position
+            new += 1
+        else:
+            feature = found[np.uint64(known)]
+            feature.x, feature.slot, feature.at = x, slot, np.int64(entry.row) * table.stride
+            known += 1
+    return known, new
+
+
+@inline
+def _look_ahead(table: Table, rows: Rows, row: int) -> None:
+    """Fetch the slots of the row after next, and the likely numbers of the next, into the cache."""
+    if row + 3 < len(rows.offsets):
+        line = CACHE_LINE // table.numbers.itemsize
+        for feature_id in rows.ids[rows.offsets[row + 2] : rows.offsets[row + 3]]:
+            prefetch(table.slots, _home(table.slots, feature_id))
+        for feature_id in rows.ids[rows.offsets[row + 1] : rows.offsets[row + 2]]:
+            at = np.int64(table.slots[_home(table.slots, feature_id)].row) * table.stride
+            end = at + table.stride
+            while at < end:
+                prefetch(table.numbers, at)
+                at += line
+
+
+@inline
+def admit(table: Table, rows: Rows, found: Array, known: int, new: int, target: int) -> int:
+    """Give rows to the new features of an input that is about to be learnt.
+
+    Return how many features `found` now starts with, or BLOCKED, with nothing changed, if the
+    table first needs more room or another class.
+    """
+    new = table.sizes[WANTED] = min(new, table.max_new)
+    if target >= table.classes or table.sizes[USED] + new > table.capacity:
+        return BLOCKED
+    for index in range(1, known):
+        table.slots[np.uint64(found[index].slot)].heat += np.float32(1)
+    for index in range(new):
+        position, feature = found[index].new, found[known + index]
+        feature_id = rows.ids[position]
+        entry = table.slots[_probe(table.slots, feature_id)]
+        if entry.id == NO_ID:
+            entry.id, entry.row, entry.heat = feature_id, table.sizes[USED], 1.0
+            start = table.sizes[USED] * table.stride
+            for at in range(start, start + table.stride, LANES):
+                store(table.numbers, at, single(0))
+            table.sizes[USED] += 1
+        feature.x, feature.at = rows.values[position], np.int64(entry.row) * table.stride
+    return known + new
+
+
+@inline
+def normalise(shares: Floats, width: int) -> None:
+    """Make the first `width` shares sum to 1, unless all are zero."""
+    sums = double(0)
+    for lane in range(0, width, LANES):
+        sums += load(shares, lane)
+    whole = max(total(sums), 1e-300)
+    for lane in range(0, width, LANES):
+        store(shares, lane, load(shares, lane) / whole)
+
+
+@kernel
+def fill_index(slots: Array, entries: Array) -> int:
+    """Put `entries` into empty `slots`, and return how many different ids they had."""
+    count = 0
+    for index in range(len(entries)):
+        prefetch(slots, _home(slots, entries[min(index + 16, len(entries) - 1)].id))
+        if entries[index].id != NO_ID:
+            slot = _probe(slots, entries[index].id)
+            count += slots[slot].id == NO_ID
+            slots[slot] = entries[index]
+    return count
+
+
+@kernel
+def sort_by_row(slots: Array, entries: Array) -> None:
+    for slot in slots:  # an empty slot points to row 0, which has no id
+        entries[slot.row] = slot
+
+
+@inline
+def _home(slots: Array, feature_id: np.uint64) -> np.uint64:
+    return ((feature_id >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)
+
+
+@inline
+def _probe(slots: Array, feature_id: np.uint64) -> np.uint64:
+    """The slot that holds an id, or the empty one where it belongs."""
+    slot = _home(slots, feature_id)
+    while slots[slot].id != feature_id and slots[slot].id != NO_ID:
+        slot += np.uint64(1)
+        if slot == np.uint64(len(slots)):
+            slot = np.uint64(0)
+    return slot

@@ -1,0 +1,196 @@
+"""What the classifiers share: River's methods, all built on one test-then-train step."""
+
+import abc
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base
+
+from river_shorttext.classify import steps
+from river_shorttext.classify._table import Step
+from river_shorttext.classify.labels import Labels, check_length, check_weight, weights_of
+from river_shorttext.classify.table import FeatureTable, Shape, width_for
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.core.state import State, Stateful, uninterrupted
+from river_shorttext.features import batch, frames, rows
+from river_shorttext.features.batch import Batch
+from river_shorttext.features.rows import Rows
+
+
+class Answers(NamedTuple):
+    """Predictions for some rows. A row that met a model without classes holds only zeros."""
+
+    labels: list[Any]
+    probabilities: Floats  # a column for each label
+
+    def best(self) -> Ints:
+        """The position of each row's most probable label, or -1."""
+        if not self.labels:
+            return np.full(len(self.probabilities), -1)
+        best = self.probabilities.argmax(axis=1)
+        return np.where((best > 0) | (self.probabilities[:, 0] > 0), best, -1)
+
+    def name(self, positions: Ints) -> list[Any]:
+        """The labels at these positions, and None for -1."""
+        return list(np.fromiter([*self.labels, None], object)[positions].tolist())
+
+
+class TableClassifier(Stateful, base.Classifier):
+    """A classifier whose single kernel predicts each row from a feature table, then learns it."""
+
+    _signed = True  # whether feature values may be negative
+
+    def __init__(self, shape: Shape, max_memory_mb: float) -> None:
+        super().__init__()
+        checks.number("max_memory_mb", max_memory_mb, 0, np.inf, above=True)
+        self.max_memory_mb = max_memory_mb
+        self._table = FeatureTable(shape, max_memory_mb)
+        self._labels = Labels()
+
+    @abc.abstractmethod
+    def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
+        """Call the kernel. It returns `stop`, or the row that it predicted but could not learn."""
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes, in order of first appearance."""
+        with self._lock:
+            return list(self._labels.names)
+
+    @property
+    def n_features(self) -> int:
+        """How many features the model holds."""
+        return len(self._table)
+
+    def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
+        """Learn that `x` has the label `y`. A weight `w` of 0 changes nothing."""
+        weight = w if type(w) is float and w == 1 else check_weight(w)
+        row = self._row(x)
+        with self._lock:
+            target = self._labels.target(y)
+            if weight and target == len(self._labels.names):
+                self._table.check_fits(target + 1)
+            self._learn(row, steps.one_lesson(row, target, weight), {target: y})
+
+    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
+        """The probability of each class, or `{}` before the first label."""
+        row = self._row(x)
+        with self._lock:
+            return dict(zip(self._labels.names, self._predict(row).tolist(), strict=True))
+
+    def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        """The most probable class, or `None` before the first label. Ties go to the older."""
+        row = self._row(x)
+        with self._lock:
+            names = self._labels.names
+            return names[self._predict(row).argmax()] if names else None
+
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+        """Learn the rows in order, as `learn_one` would. `w` is one weight, or one for each row."""
+        self._step(self._batch(X), y, w, answer=False)
+
+    def predict_proba_many(self, X: Any) -> Any:
+        """A dict for each row of a list, or else a frame with a column for each class."""
+        inputs = self._batch(X)
+        with self._lock:
+            matrix = np.empty((len(inputs), len(self._labels)))
+            for start, stop, answers in self._answers(inputs):
+                matrix[start:stop] = answers.probabilities
+            return frames.frame_like(inputs.origin, matrix, self._labels.names)
+
+    def predict_many(self, X: Any) -> Any:
+        """The most probable class of each row: a list for a list, or else a series."""
+        inputs = self._batch(X)
+        with self._lock:
+            predicted = []
+            for *_, answers in self._answers(inputs):
+                predicted += answers.name(answers.best())
+            return frames.series_like(inputs.origin, predicted, self._labels.names)
+
+    def _test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
+        """Learn like `learn_many`, and return each row's prediction from before its label."""
+        return self._step(self._batch(X), y, w, answer=True)
+
+    def _row(self, x: Any) -> Rows:
+        return rows.from_dict(x, self._signed)
+
+    def _batch(self, X: Any) -> Batch:
+        return batch.of_features(X, self._signed)
+
+    def _predict(self, row: Rows) -> Floats:
+        """One row's probabilities, valid until this thread predicts again."""
+        table = self._table.arrays
+        step = steps.one_question(row, table.width)
+        self._run(row, step, 0, 1)
+        return step.probabilities[0, : table.classes]
+
+    def _answers(self, inputs: Batch) -> Iterator[tuple[int, int, Answers]]:
+        for start, stop, block in inputs.blocks():
+            step = steps.questions(block, self._table.arrays.width)
+            self._run(block, step, 0, block.size)
+            shares = step.probabilities[:, : len(self._labels)]
+            yield start, stop, Answers(self._labels.names, shares)
+
+    def _step(self, inputs: Batch, y: Any, w: Any, answer: bool) -> Answers:
+        labels = frames.to_list(y, "labels")
+        check_length(labels, len(inputs), "labels")
+        weights = weights_of(w, len(inputs))
+        with self._lock:
+            targets, new = self._labels.targets(labels, weights)
+            newcomers = dict(enumerate(new, len(self._labels)))
+            classes = len(self._labels) + len(new)
+            if new:
+                self._table.check_fits(classes)
+            out = np.zeros((len(inputs) if answer else 0, width_for(classes)))
+            for start, stop, block in inputs.blocks():
+                span = slice(start, stop)
+                step = steps.lessons(block, targets[span], weights[span], out[span])
+                self._learn(block, step, newcomers)
+            return Answers(self.labels, out[:, :classes])
+
+    def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
+        """Carry out `step` on all `rows`. `newcomers` names the targets that are new classes."""
+        self._advance(rows, step, newcomers, 0, len(step.weights))
+
+    def _advance(
+        self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int
+    ) -> None:
+        while (row := self._run(rows, step, start, stop)) < stop:
+            with uninterrupted():
+                if (target := int(step.targets[row])) == len(self._labels):
+                    self._add_class(newcomers[target])
+                silent = step._replace(probabilities=steps.NO_PROBABILITIES)
+                while self._run(rows, silent, row, row + 1) == row:
+                    self._make_room()
+            start = row + 1
+
+    def _add_class(self, label: Any) -> None:
+        features = len(self._table)
+        self._table.add_class()
+        self._labels.add(label)
+        if len(self._table) < features:
+            self._after_eviction()
+
+    def _make_room(self) -> None:
+        features = len(self._table)
+        self._table.make_room()
+        if len(self._table) < features:
+            self._after_eviction()
+
+    def _after_eviction(self) -> None:
+        """Bring totals in line with the features that are left."""
+
+    def _state(self) -> State:
+        return {"labels": self.labels, "table": self._table.state()}
+
+    def _restore(self, state: State) -> None:
+        self._labels = Labels(state["labels"])
+        self._table.restore(state["table"])
+        if len(self._labels) != self._table.arrays.classes:
+            raise ValueError("the labels do not match the feature table")
+
+    @property
+    def _multiclass(self) -> bool:
+        return True

@@ -1,0 +1,94 @@
+"""Checking labels and sample weights, and numbering the classes."""
+
+import collections
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.features import frames
+
+MAX_WEIGHT = 1e6
+
+
+class Labels:
+    """The classes, in order of first appearance. Labels are compared as Python compares them."""
+
+    def __init__(self, names: Iterable[Any] = ()) -> None:
+        self.names: list[Any] = []
+        self.positions: dict[Any, int] = {}
+        for name in names:
+            self.add(name)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def add(self, name: Any) -> None:
+        check_label(name)
+        if name in self.positions:
+            raise ValueError(f"the label {name!r} appears twice")
+        self.positions[name] = len(self.names)
+        self.names.append(name)
+
+    def target(self, label: Any) -> int:
+        """The position of a label. For a new one, the position that it will get."""
+        try:
+            return self.positions[label]
+        except (KeyError, TypeError):
+            check_label(label)
+            return len(self.names)
+
+    def targets(self, labels: list[Any], weights: Floats | None = None) -> tuple[Ints, list[Any]]:
+        """The position of each label, and the new labels. Rows of weight zero bring none."""
+        distinct: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
+        try:
+            codes = np.fromiter(map(distinct.__getitem__, labels), np.int64, len(labels))
+            positions = np.fromiter(map(self.target, distinct), np.int64, len(distinct))
+        except (TypeError, ValueError):
+            checks.each_row(check_label, labels)
+            raise
+        new = np.flatnonzero(positions == len(self))
+        if len(new) and weights is not None and not weights.all():
+            learnt, first_rows = np.unique(codes[weights > 0], return_index=True)
+            learnt = learnt[first_rows.argsort()]
+            new = learnt[positions[learnt] == len(self)]
+        positions[new] += np.arange(len(new))
+        names = list(distinct)
+        return positions[codes], [names[code] for code in new.tolist()]
+
+
+def check_label(label: Any) -> None:
+    if checks.is_missing(label):
+        raise ValueError(f"the label is missing ({label!r}); leave unlabelled rows out")
+    try:
+        hash(label)
+    except TypeError:
+        raise TypeError(
+            f"a label must be one value such as a string or number, not {checks.describe(label)}"
+        ) from None
+
+
+def check_weight(w: Any) -> float:
+    return checks.number("the weight w", w, 0, MAX_WEIGHT)
+
+
+def weights_of(w: Any, count: int) -> Floats:
+    """A checked weight for each of `count` rows, from None, one number or a number per row."""
+    if w is None or np.isscalar(w):
+        return np.full(count, 1.0 if w is None else check_weight(w))
+    given = w if isinstance(w, np.ndarray) and w.ndim == 1 else frames.to_list(w, "weights")
+    check_length(given, count, "weights")
+    weights = np.asarray(given)
+    usable = weights.ndim == 1 and weights.dtype.kind in "biuf"
+    if not usable or not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
+        checks.each_row(check_weight, given)
+    return weights.astype(np.float64)
+
+
+def check_length(values: Any, count: int, what: str) -> None:
+    if len(values) != count:
+        error = ValueError(f"got {count:,} inputs but {len(values):,} {what}")
+        raise checks.at_row(min(count, len(values)), error)

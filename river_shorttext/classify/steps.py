@@ -1,0 +1,44 @@
+"""Making the `Step` that tells a kernel what to do with some rows."""
+
+import threading
+
+import numpy as np
+
+from river_shorttext.classify._table import FOUND, Step
+from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.features.rows import Rows
+
+NO_PROBABILITIES = np.empty((0, 0))
+_USUAL_SIZE = 4096
+
+
+def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:
+    return Step(targets, weights, probabilities, np.empty(rows.offsets[-1] + 1, FOUND))
+
+
+def questions(rows: Rows, width: int) -> Step:
+    nothing = np.zeros(rows.size, np.int64), np.zeros(rows.size)
+    return lessons(rows, *nothing, np.empty((rows.size, width)))
+
+
+class _PerThread(threading.local):
+    """Steps for a single row, reused because making them takes longer than the kernel."""
+
+    def __init__(self) -> None:
+        found, targets = np.empty(_USUAL_SIZE, FOUND), np.zeros(1, np.int64)
+        self.lesson = Step(targets, np.zeros(1), NO_PROBABILITIES, found)
+        self.question = Step(targets, np.zeros(1), np.empty((1, _USUAL_SIZE)), found)
+
+
+_THREAD = _PerThread()
+
+
+def one_lesson(row: Rows, target: int, weight: float) -> Step:
+    step = _THREAD.lesson
+    step.targets[0], step.weights[0] = target, weight
+    return step if row.offsets.item(1) < _USUAL_SIZE else lessons(row, *step[:3])
+
+
+def one_question(row: Rows, width: int) -> Step:
+    usual = row.offsets.item(1) < _USUAL_SIZE and width <= _USUAL_SIZE
+    return _THREAD.question if usual else questions(row, width)

@@ -1,0 +1,224 @@
+"""The feature table: numbers for each feature and class, within a memory budget."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from river_shorttext.classify import _table
+from river_shorttext.classify._table import CACHE_LINE, SLOT, USED, Table
+from river_shorttext.core.arrays import Array, Ints
+from river_shorttext.core.lanes import LANES
+from river_shorttext.core.state import State
+
+_MIN_ROWS = 32
+_MAX_ROWS = 2**30
+_SLOTS_PER_ROW = 2
+_EVICTION_BYTES_PER_ROW = 28  # for the arrays that rank the rows
+_FADING = 0.8
+_SLAB_BYTES = 2**18
+
+
+class Shape(NamedTuple):
+    """What a classifier keeps in its table."""
+
+    dtype: type
+    planes: int  # numbers for each feature and class
+    totals: int = 0  # float64 numbers for each class
+    scores: int = 1  # lines of scratch space
+    pair_bytes: int = 0  # memory kept elsewhere for each pair of classes
+
+
+class FeatureTable:
+    """Grows with the vocabulary. At the budget, the coldest quarter of the features makes way.
+
+    Rows stay in order of arrival. What is evicted, and when, depends only on the logical state,
+    so a restored table behaves exactly like the original.
+    """
+
+    def __init__(self, shape: Shape, max_memory_mb: float) -> None:
+        self.shape = shape
+        self.max_memory_mb = max_memory_mb
+        self.check_fits(1)
+        self._start(0, np.zeros(1, SLOT))
+
+    def __len__(self) -> int:
+        """The number of features, the constant aside."""
+        return int(self.arrays.sizes[USED]) - 1
+
+    @property
+    def numbers(self) -> Array:
+        """A live view, indexed by row, plane and class."""
+        return self._padded(len(self) + 1)[..., : self.arrays.classes]
+
+    @property
+    def totals(self) -> Array:
+        """A live view, indexed by statistic and class."""
+        return self.arrays.totals[:, : self.arrays.classes]
+
+    def entries(self) -> Array:
+        """The id and the heat of each row."""
+        entries = np.empty(len(self) + 1, SLOT)
+        _table.sort_by_row(self.arrays.slots, entries)
+        return entries
+
+    def check_fits(self, classes: int) -> None:
+        if self._limit(classes) < _MIN_ROWS:
+            raise ValueError(
+                f"max_memory_mb={self.max_memory_mb:g} is too little for {classes:,} "
+                f"class{'es' if classes > 1 else ''}; raise it, or check that the labels are labels"
+            )
+
+    def make_room(self) -> None:
+        """Grow or evict, so that the kernel that was blocked can go on."""
+        needed = int(self.arrays.sizes.sum())
+        if needed > self.arrays.capacity:
+            limit = self._limit(self.arrays.classes)
+            entries = self._evict(limit) if needed > limit else self.arrays.slots
+            self._arrange(self.arrays.classes, min(needed, limit), entries, self.totals)
+
+    def add_class(self) -> None:
+        old, classes = self.arrays, self.arrays.classes + 1
+        if width_for(classes) == old.width:
+            self.arrays = old._replace(classes=classes)
+        else:
+            self._rearrange(classes, np.arange(old.classes))
+
+    def remove_class(self, position: int) -> None:
+        classes = self.arrays.classes
+        self._rearrange(classes - 1, np.delete(np.arange(classes), position))
+
+    def state(self) -> State:
+        entries = self.entries()
+        return {
+            "ids": entries["id"],
+            "heat": entries["heat"],
+            "numbers": self.numbers,
+            "totals": self.totals,
+        }
+
+    def restore(self, state: State) -> None:
+        numbers = state["numbers"]
+        classes = numbers.shape[-1]
+        self.check_fits(classes)
+        ids, heat = state["ids"], state["heat"]
+        if not 0 < len(ids) <= self._limit(classes):
+            raise ValueError("the features do not fit max_memory_mb")
+        shapes = ids.shape, heat.shape, numbers.shape, state["totals"].shape
+        rows, shape = len(ids), self.shape
+        if shapes != ((rows,), (rows,), (rows, shape.planes, classes), (shape.totals, classes)):
+            raise ValueError("the arrays of the feature table do not match")
+        entries = np.empty(rows, SLOT)
+        entries["id"], entries["row"], entries["heat"] = ids, np.arange(rows), heat
+        self._start(classes, entries)
+        if ids[0] or len(self) + 1 != rows:
+            raise ValueError("the ids of the features are not all different")
+        self.numbers[:], self.totals[:] = numbers, state["totals"]
+
+    def _limit(self, classes: int) -> int:
+        """The most rows that the budget holds."""
+        shape, width = self.shape, width_for(classes)
+        fixed = 8 * width * (shape.totals + shape.scores) + shape.pair_bytes * width**2
+        row = np.dtype(shape.dtype).itemsize * shape.planes * width
+        row += _SLOTS_PER_ROW * SLOT.itemsize + _EVICTION_BYTES_PER_ROW
+        return int(min((self.max_memory_mb * 2**20 - fixed) / row, _MAX_ROWS))
+
+    def _start(self, classes: int, entries: Array) -> None:
+        """Begin again with these features, all numbers zero."""
+        none: Array = np.empty(0, self.shape.dtype)
+        self.arrays = Table(none, none, none, none, none, 0, 0, 0, 0, 0)
+        self._arrange(classes, len(entries), entries, np.empty((self.shape.totals, 0)))
+        self._padded(len(entries))[:] = 0
+
+    def _rearrange(self, classes: int, kept: Ints) -> None:
+        """Change to a number of `classes`, of which the first are the `kept` ones."""
+        limit = self._limit(classes)
+        entries = self._evict(limit) if len(self) + 1 > limit else self.entries()
+        old = self._padded(len(entries))
+        self._arrange(classes, len(entries), entries, self.totals[:, kept])
+        new = self._padded(len(entries))
+        # The two may share memory. In this order, no row is overwritten before it is read.
+        for rows in list(self._slabs(len(entries)))[:: -1 if new.size > old.size else 1]:
+            moved = old[rows][..., kept]
+            new[rows] = 0
+            new[rows, :, : len(kept)] = moved
+
+    def _evict(self, limit: int) -> Array:
+        """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
+        entries = self.entries()
+        heat, surplus = entries["heat"], len(entries) - (limit - limit // 4)
+        heat[0] = np.inf
+        lukewarm = np.partition(heat, surplus)[surplus]
+        keep = heat >= lukewarm
+        keep[np.flatnonzero(heat == lukewarm)[: surplus - (~keep).sum()]] = False  # oldest first
+        numbers, kept = self._padded(len(entries)), 0
+        for rows in self._slabs(len(entries)):
+            survivors = np.flatnonzero(keep[rows])
+            moved = slice(kept, kept := kept + len(survivors))
+            numbers[moved], entries[moved] = numbers[rows][survivors], entries[rows][survivors]
+            entries["row"][moved] = np.arange(moved.start, moved.stop)
+        heat *= np.float32(_FADING)
+        return entries[:kept]
+
+    def _arrange(self, classes: int, needed: int, entries: Array, totals: Array) -> None:
+        """Make `arrays` hold these features, with room for at least `needed` rows."""
+        limit, width, old = self._limit(classes), width_for(classes), self.arrays
+        capacity, stride = _step_up(needed, limit, 2), self.shape.planes * width
+        slots = old.slots
+        if capacity != old.capacity:
+            slots = np.empty(2 * _SLOTS_PER_ROW * capacity, np.uint64).view(SLOT)
+        slots.view(np.uint8)[:] = 0
+        rows = 1 + _table.fill_index(slots, entries)
+        padded = np.zeros((self.shape.totals, width))
+        padded[:, : totals.shape[1]] = totals
+        self.arrays = Table(
+            slots=slots,
+            numbers=self._memory(capacity * stride, in_use=rows * old.stride),
+            totals=padded,
+            scores=np.zeros((self.shape.scores, width)),
+            sizes=np.array([rows, 0]),
+            classes=classes,
+            width=width,
+            stride=stride,
+            capacity=capacity,
+            max_new=limit // 4,
+        )
+
+    def _memory(self, size: int, in_use: int) -> Array:
+        """Space for `size` numbers, starting with those `in_use`.
+
+        It is cut from a reserve that grows in big steps, so that rows rarely move. That costs
+        nothing, because pages take up memory only once they are written.
+        """
+        old = self.arrays.numbers
+        reserve, spare = old.base, CACHE_LINE // old.itemsize
+        if reserve is not None and len(reserve) >= size + spare:
+            return _aligned(reserve)[:size]
+        budget = int(min(self.max_memory_mb * 2**20, 2**50)) // old.itemsize
+        new = _aligned(np.empty(_step_up(size, budget, 8) + spare, old.dtype))
+        new[:in_use] = old[:in_use]
+        return new[:size]
+
+    def _padded(self, rows: int) -> Array:
+        return self.arrays.numbers.reshape(-1, self.shape.planes, self.arrays.width)[:rows]
+
+    def _slabs(self, rows: int) -> Iterator[slice]:
+        step = 1 + _SLAB_BYTES // (self.arrays.stride * self.arrays.numbers.itemsize)
+        return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def width_for(classes: int) -> int:
+    """Room for the classes: whole lanes, in steps that grow so that widening stays rare."""
+    step = max(LANES, 1 << max(classes.bit_length() - 5, 0))
+    return max(-(-classes // step), 1) * step
+
+
+def _step_up(needed: int, limit: int, factor: int) -> int:
+    """The smallest of `limit`, `limit / factor`, `limit / factor²`... that covers `needed`."""
+    while limit // factor >= max(needed, _MIN_ROWS):
+        limit //= factor
+    return limit
+
+
+def _aligned(array: Array) -> Array:
+    return array[-array.ctypes.data % CACHE_LINE // array.itemsize :]

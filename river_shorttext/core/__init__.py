@@ -1,0 +1,1 @@
+"""Groundwork that knows nothing about text: compiling, vector arithmetic, state and checks."""

@@ -1,0 +1,55 @@
+"""Decorators that turn Python functions into cached Numba kernels.
+
+Kernels allocate nothing: callers pass every array in. That lets Numba drop reference counting,
+which would otherwise cost more than the arithmetic.
+"""
+
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+
+def inline(function: F) -> F:
+    """Compile a helper that only kernels call."""
+    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return cast(F, compiled)
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It releases the GIL.
+
+    The first call fixes the argument types. Later calls skip Numba's type dispatch, which takes
+    longer than learning a short text, so only pass arrays that this package built.
+    """
+    # Numba's cache overlooks changes to helpers in other files, so the name covers them.
+    function.__qualname__ += f"_{_source_digest():08x}"
+    try:
+        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+    except RuntimeError:  # no writable cache folder
+        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    entry_point = None
+
+    @functools.wraps(function)
+    def call(*args: Any) -> Any:
+        nonlocal entry_point
+        if entry_point is None:
+            entry_point = dispatcher.compile(tuple(map(numba.typeof, args)))
+        return entry_point(*args)
+
+    return cast(F, call)
+
+
+@functools.cache
+def _source_digest() -> int:
+    """A checksum of every file that holds compiled code."""
+    files = sorted(Path(__file__).parents[1].glob("*/*.py"))
+    sources = (file.read_bytes() for file in files)
+    return zlib.crc32(b"".join(s for s in sources if b"@inline" in s or b"@kernel" in s))

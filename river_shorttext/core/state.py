@@ -1,0 +1,67 @@
+"""One logical state for each estimator, shared by pickling, cloning and saving."""
+
+import contextlib
+import copy
+import inspect
+import signal
+import threading
+from collections.abc import Iterator
+from typing import Any, Self
+
+from river import base
+
+State = dict[str, Any]
+
+
+class Stateful(base.Estimator):
+    """An estimator that is fully described by its parameters and its `_state()`.
+
+    The state is plain data and arrays. It says what was learnt, not how memory is laid out.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def _state(self) -> State:
+        """What has been learnt. Arrays may be live views: hold `_lock` while using them."""
+        return {}
+
+    def _restore(self, state: State) -> None:
+        """Copy `state` into a new estimator."""
+
+    def _parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
+
+    def __getstate__(self) -> State:
+        with self._lock:
+            return {"parameters": self._parameters(), "state": copy.deepcopy(self._state())}
+
+    def __setstate__(self, pickled: State) -> None:
+        type(self).__init__(self, **pickled["parameters"])
+        self._restore(pickled["state"])
+
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        clone = super().clone(new_params)
+        if include_attributes:
+            with self._lock:
+                clone._restore(self._state())
+        return clone
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold back Ctrl-C until a change of several steps is complete."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held = []
+    signal.signal(signal.SIGINT, lambda *arguments: held.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if held:
+            handler(*held[0])

@@ -1,0 +1,101 @@
+"""Progressive validation: predict each row, then learn it."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate.report import Report
+from river_shorttext.evaluate.schedule import Schedule, slabs
+
+_SLAB_ROWS = 8192
+_CURVE_ROWS = 100
+
+
+class Predictions(NamedTuple):
+    """What a model predicted for consecutive rows, the first of which is row `start`."""
+
+    start: int
+    inputs: list[Any]
+    truth: list[Any]
+    predicted: list[Any]  # None where the model gave no answer
+    confidence: Floats  # the predicted label's probability, or NaN if there is none
+    probabilities: Callable[[], list[dict[Any, float]]]
+    seconds: float  # spent in the model
+
+
+def prequential(
+    dataset: Iterable[Any],
+    model: Any,
+    chunk_size: int = 1,
+    delay: int = 0,
+    progress: Callable[[Report], object] | None = None,
+) -> Report:
+    """Score a classifier on a stream: predict first, learn afterwards.
+
+    Predictions are those of `river.evaluate.progressive_val_score`, but a missing one counts as
+    wrong, and this package's models never leave compiled code. The model is trained in place.
+
+    Parameters
+    ----------
+    dataset
+        Yields `(x, y)` or `(x, y, {"w": weight})`, and is read lazily. Weights affect learning only.
+    model
+        Any River classifier, or a pipeline that ends in one.
+    chunk_size
+        How many rows are predicted before any of them is learnt.
+    delay
+        As in River, the label of row `i` comes out just before row `i + delay` is predicted.
+    progress
+        Called with the report so far, every few thousand rows.
+
+    Examples
+    --------
+    >>> import river_shorttext as rst
+    >>> from river_shorttext import evaluate
+
+    >>> stream = [("card declined", "billing"), ("parcel lost", "delivery")] * 50
+    >>> report = evaluate.prequential(stream, rst.Ngrams() | rst.FTRLOneVsRest())
+    >>> report.rows, report.accuracy
+    (100, 0.98)
+    >>> report.per_class["delivery"].recall
+    0.98
+    """
+    batches = iter_predictions(dataset, model, chunk_size, delay)
+    report = Report(str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS)
+    for batch in batches:
+        report._add(batch.truth, batch.predicted, batch.confidence, batch.seconds)
+        if progress is not None:
+            progress(report)
+    return report
+
+
+def iter_predictions(
+    dataset: Iterable[Any], model: Any, chunk_size: int = 1, delay: int = 0
+) -> Iterator[Predictions]:
+    """The predictions behind `prequential`, a few thousand rows at a time."""
+    schedule = Schedule(checks.integer("chunk_size", chunk_size, 1), checks.integer("delay", delay))
+
+    def run() -> Iterator[Predictions]:
+        stop = 0
+        for slab in slabs(dataset, -(-_SLAB_ROWS // chunk_size) * chunk_size):
+            outcome, seconds = _play(model, *schedule.events(slab))
+            yield Predictions(slab.start, slab.inputs, slab.labels, *outcome, seconds)
+            stop = slab.stop
+        if schedule.waiting.inputs:
+            outcome, seconds = _play(model, *schedule.last_events())
+            yield Predictions(stop, [], [], *outcome, seconds)
+
+    return run()
+
+
+def _play(model: Any, events: stepping.Events, rows: Ints) -> tuple[stepping.Outcome, float]:
+    began = time.perf_counter()
+    try:
+        return stepping.play(model, events), time.perf_counter() - began
+    except (TypeError, ValueError) as error:
+        if "row" in error.__dict__:
+            checks.at_row(int(rows[error.__dict__["row"]]), error)
+        raise

@@ -1,0 +1,160 @@
+"""The figures of one evaluation."""
+
+import collections
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array, Floats
+
+_CALIBRATION_BINS = 15
+_CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
+
+
+class ClassFigures(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+    support: int
+
+
+class Coverage(NamedTuple):
+    """What happens if only answers of at least `min_confidence` are used."""
+
+    min_confidence: float
+    coverage: float  # the share of all rows that is answered
+    accuracy: float  # among those rows
+
+
+class Reliability(NamedTuple):
+    """Answers of similar confidence. In a calibrated model, the two shares are equal."""
+
+    confidence: float
+    accuracy: float
+    rows: int
+
+
+class Report:
+    """How a model did on a stream. All shares are fractions, and NaN if there were no rows.
+
+    Attributes
+    ----------
+    model
+        The model's name.
+    rows
+        How many rows were scored.
+    confusion
+        The number of rows for each pair of true and predicted label. `None` is no prediction.
+    chunk_size
+        Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
+    seconds
+        Time spent in the model.
+    """
+
+    def __init__(self, model: str, chunk_size: int) -> None:
+        self.model = model
+        self.chunk_size = chunk_size
+        self.rows = 0
+        self.seconds = 0.0
+        self.confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
+        self._chunk_hits: list[int] = []
+        self._by_confidence = np.zeros((3, _CONFIDENCE_BINS))  # rows, hits, sum of confidence
+
+    def __repr__(self) -> str:
+        return (
+            f"{self.model}: accuracy {self.accuracy:.2%}, macro-F1 {self.macro_f1:.2%} "
+            f"on {self.rows:,} rows"
+        )
+
+    @property
+    def accuracy(self) -> float:
+        return _share(sum(self._chunk_hits), self.rows)
+
+    @property
+    def macro_f1(self) -> float:
+        """The mean F1 of all labels that were true or predicted."""
+        figures = self.per_class.values()
+        return _share(sum(each.f1 for each in figures), len(figures))
+
+    @property
+    def per_class(self) -> dict[Any, ClassFigures]:
+        true: collections.Counter[Any] = collections.Counter()
+        predicted: collections.Counter[Any] = collections.Counter()
+        for (label, prediction), rows in self.confusion.items():
+            true[label] += rows
+            predicted[prediction] += rows
+        del predicted[None]
+        return {
+            label: ClassFigures(
+                precision=(hits := self.confusion[label, label]) / max(predicted[label], 1),
+                recall=hits / max(true[label], 1),
+                f1=2 * hits / (true[label] + predicted[label]),
+                support=true[label],
+            )
+            for label in true | predicted
+        }
+
+    @property
+    def chunk_accuracy(self) -> list[float]:
+        """The accuracy on each chunk. The last may be shorter than the others."""
+        size = self.chunk_size
+        return [hits / min(size, self.rows - i * size) for i, hits in enumerate(self._chunk_hits)]
+
+    @property
+    def incremental_accuracy(self) -> list[float]:
+        """After each chunk, the mean of the chunk accuracies so far."""
+        sums = np.cumsum(self.chunk_accuracy)
+        return list((sums / np.arange(1, len(sums) + 1)).tolist())
+
+    @property
+    def throughput(self) -> float:
+        """Rows predicted and learnt in a second."""
+        return _share(self.rows, self.seconds)
+
+    @property
+    def reliability(self) -> list[Reliability]:
+        """Accuracy against confidence, in up to 15 bins of equal width."""
+        bins = self._by_confidence.reshape(3, _CALIBRATION_BINS, -1).sum(axis=2).T.tolist()
+        return [Reliability(mass / n, hits / n, int(n)) for n, hits, mass in bins if n]
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between confidence and accuracy. NaN if the model gives no probabilities."""
+        bins = self.reliability
+        gaps = sum(abs(each.confidence - each.accuracy) * each.rows for each in bins)
+        return _share(gaps, sum(each.rows for each in bins))
+
+    @property
+    def coverage(self) -> list[Coverage]:
+        """Accuracy against coverage, for each whole percent of confidence that some row reaches."""
+        rows, hits, _ = self._by_confidence[:, ::-1].cumsum(axis=1)[:, ::-1].tolist()
+        return [
+            Coverage(start / _CONFIDENCE_BINS, rows[start] / self.rows, hits[start] / rows[start])
+            for start in range(0, _CONFIDENCE_BINS, _CONFIDENCE_BINS // 100)
+            if rows[start]
+        ]
+
+    def _add(
+        self, truth: list[Any], predicted: list[Any], confidence: Floats, seconds: float
+    ) -> None:
+        self.confusion.update(zip(truth, predicted, strict=True))
+        hits = np.fromiter(truth, object, len(truth)) == np.fromiter(predicted, object, len(truth))
+        self._add_to_chunks(hits)
+        known = ~np.isnan(confidence)
+        bins = (confidence[known] * _CONFIDENCE_BINS).astype(np.int64).clip(0, _CONFIDENCE_BINS - 1)
+        for line, weights in enumerate((None, hits[known], confidence[known])):
+            self._by_confidence[line] += np.bincount(bins, weights, _CONFIDENCE_BINS)
+        self.rows += len(truth)
+        self.seconds += seconds
+
+    def _add_to_chunks(self, hits: Array) -> None:
+        started = self.rows % self.chunk_size
+        sums = np.bincount((started + np.arange(len(hits))) // self.chunk_size, hits)
+        if started and len(sums):
+            sums[0] += self._chunk_hits.pop()
+        self._chunk_hits += sums.astype(np.int64).tolist()
+
+
+def _share(part: float, whole: float) -> float:
+    return part / whole if whole else math.nan

@@ -1,0 +1,6 @@
+"""From raw text to tokens and n-grams."""
+
+from river_shorttext.text.ngrams import Ngrams
+from river_shorttext.text.tokenizer import Token, tokenize
+
+__all__ = ["Ngrams", "Token", "tokenize"]

@@ -1,0 +1,69 @@
+"""Finding and checking the text in what users pass."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from river_shorttext.core.arrays import Ints
+from river_shorttext.core.checks import describe, each_row, is_missing
+from river_shorttext.features import frames
+
+MAX_LENGTH = 1_000_000
+
+
+class Texts(NamedTuple):
+    texts: list[str]
+    lengths: Ints
+    origin: frames.Origin
+
+
+def text_of(x: Any, on: Hashable | None) -> str:
+    """The text in one input: `x` itself, or `x[on]`. A missing value is an empty text."""
+    if on is not None:
+        if not isinstance(x, Mapping):
+            raise TypeError(
+                f"on={on!r} expects a dict, got {describe(x)}; leave `on` out to pass plain text"
+            )
+        if on not in x:
+            raise TypeError(f"on={on!r} is not among the keys {describe(list(x))}; correct `on`")
+        x = x[on]
+    if isinstance(x, str):
+        if len(x) > MAX_LENGTH:
+            raise ValueError(
+                f"a text has {len(x):,} characters and the limit is {MAX_LENGTH:,}; shorten it"
+            )
+        return x
+    if is_missing(x):
+        return ""
+    if isinstance(x, Mapping):
+        fix = "name the key that holds the text, as in on='text'"
+    else:
+        fix = "decode it first" if isinstance(x, bytes | bytearray) else "convert it with str()"
+    raise TypeError(f"expected a text, got {describe(x)}; {fix}")
+
+
+def texts_of(X: Any, on: Hashable | None) -> Texts:
+    """The texts in a batch: a list or series of texts or, with `on`, a frame or list of dicts."""
+    origin = frames.origin_of(X)
+    if frames.is_frame(origin):
+        if on is None or on not in origin.columns:
+            raise TypeError(
+                f"got a frame with the columns {origin.columns[:20]} and on={on!r}; "
+                "set `on` to the column that holds the text"
+            )
+        X, on = origin.get_column(on), None
+    texts = frames.to_list(X, "texts")
+    if on is not None or (lengths := _lengths(texts)) is None:
+        texts = each_row(lambda x: text_of(x, on), texts)
+        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    return Texts(texts, lengths, origin)
+
+
+def _lengths(texts: list[Any]) -> Ints | None:
+    """The length of each text, or None if any needs a closer look."""
+    try:
+        lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
+    except TypeError:
+        return None
+    return lengths if lengths.max(initial=0) <= MAX_LENGTH else None

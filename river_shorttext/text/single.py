@@ -1,0 +1,86 @@
+"""The n-grams of one text, in arrays that each thread reuses.
+
+Allocating would take longer than counting. The latest text is also remembered, because
+test-then-train asks for each text twice in a row.
+"""
+
+import codecs
+import threading
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array
+from river_shorttext.features.identity import code_points
+from river_shorttext.text import _grams, _scan, grams, tokenizer
+from river_shorttext.text._grams import Recipe
+from river_shorttext.text.characters import FOLDS, KINDS, MAX_FOLD, normalize
+
+_USUAL_LENGTH = 2000
+
+
+class Workspace:
+    """Holds the `tokens` and the `row` of the latest text."""
+
+    def __init__(self, recipe: Recipe, length: int, traced: bool) -> None:
+        self.recipe, self.length = recipe, length
+        size = length * MAX_FOLD
+        self.tokens = tokenizer.room_for(1, size)
+        self.row, self._seen = grams.room_for(1, size, size, recipe)
+        self._trace = np.empty(len(self.row.ids) if traced else 0, _grams.OCCURRENCE)
+        self._occurrences = 0
+        self._bounds, self._unfolded = np.zeros(2, np.int64), np.zeros(1, np.int64)
+        self._text: str | None = None
+        self._counts: dict[str, float] | None = None
+
+    def read(self, text: str, normal: bool = False) -> "Workspace":
+        """Count a text's n-grams, here or, if it is too long, in a workspace of its own."""
+        if text == self._text:
+            return self
+        if len(text) > self.length:
+            return Workspace(self.recipe, len(text), len(self._trace) > 0).read(text, normal)
+        self._text = self._counts = None
+        self._bounds[1] = len(text)
+        unfolded = self._unfolded[:0] if normal else self._unfolded
+        if _scan.scan(code_points(text), self._bounds, FOLDS, KINDS, self.tokens, unfolded):
+            holder = self.read(normalize(text), normal=True)
+            holder._text = text
+            return holder
+        self._occurrences = _grams.count(
+            self.tokens, self.recipe, self.row, self._seen, self._trace
+        )
+        self._text = text
+        return self
+
+    @property
+    def trace(self) -> Array:
+        """Each occurrence of a feature."""
+        return self._trace[: self._occurrences]
+
+    def counts(self) -> dict[str, float]:
+        """The row under readable keys. It needs a trace."""
+        if self._counts is None:
+            words, chars = self.recipe[:2]
+            # A token and its separator appear in at most 1 + 2 + ... + `words` keys.
+            length = MAX_FOLD * self._bounds.item(1) * (words * (words + 1) + chars + 3)
+            spelt = np.empty(length, np.uint32)
+            length = _grams.spell(self.tokens, self.recipe, self.trace, spelt)
+            keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")
+            values = self.row.values[: len(keys) - 1].tolist()
+            self._counts = dict(zip(keys, values, strict=False))
+        return self._counts.copy()
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.workspaces: dict[tuple[Recipe, bool], Workspace] = {}
+
+
+_THREAD = _PerThread()
+
+
+def read(text: str, recipe: Recipe, traced: bool = False) -> Workspace:
+    """A workspace that holds `text` until this thread reads the next."""
+    workspace = _THREAD.workspaces.get((recipe, traced))
+    if workspace is None:
+        workspace = _THREAD.workspaces[recipe, traced] = Workspace(recipe, _USUAL_LENGTH, traced)
+    return workspace.read(text)

@@ -1,0 +1,70 @@
+"""Streams, models and comparisons that several test files share."""
+
+import hashlib
+import random
+
+import numpy as np
+import pytest
+
+import river_shorttext as rst
+
+FEATURE_CLASSIFIERS = {
+    "ftrl": rst.FTRLOneVsRest,
+    "hinge": lambda **options: rst.FTRLOneVsRest(loss="squared_hinge", **options),
+    "multinomial": rst.WeightedNB,
+    "complement": lambda **options: rst.WeightedNB(complement=True, **options),
+}
+TEXT_MODELS = {
+    name: lambda on=None, make=make, **options: rst.Ngrams(on=on) | make(**options)
+    for name, make in FEATURE_CLASSIFIERS.items()
+}
+
+each_classifier = pytest.mark.parametrize(
+    "make", FEATURE_CLASSIFIERS.values(), ids=FEATURE_CLASSIFIERS
+)
+each_text_model = pytest.mark.parametrize("make", TEXT_MODELS.values(), ids=TEXT_MODELS)
+
+
+def text_stream(rows, classes=4, words=200, seed=0):
+    """Texts in which about half the words give the label away. Classes arrive one by one."""
+    rng = random.Random(seed)
+    texts, labels = [], []
+    for row in range(rows):
+        label = rng.randrange(min(classes, 2 + 3 * classes * row // rows))
+        own = [f"own{label}x{rng.randrange(words // 10)}" for _ in range(rng.randrange(4))]
+        shared = [f"word{rng.randrange(words)}" for _ in range(rng.randrange(5))]
+        texts.append(" ".join(rng.sample(own + shared, len(own + shared))))
+        labels.append(f"class{label}")
+    return texts, labels
+
+
+def feature_stream(rows, classes=4, features=30, seed=0, signed=False):
+    rng = random.Random(seed)
+    inputs, labels = [], []
+    for row in range(rows):
+        label = rng.randrange(min(classes, 2 + 3 * classes * row // rows))
+        names = rng.sample(range(features), rng.randrange(6))
+        x = {f"f{name}": rng.uniform(-2 if signed else 0.1, 2) for name in names}
+        inputs.append(x | {f"hint{label}": 1.0} if rng.random() < 0.7 else x)
+        labels.append(label)
+    return inputs, labels
+
+
+def state_of(model):
+    """Everything that a model has learnt, in a form that `==` compares exactly."""
+
+    def plain(value):
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [plain(item) for item in value]
+        if isinstance(value, np.ndarray):
+            return value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+        return value
+
+    parts = getattr(model, "steps", None) or getattr(model, "transformers", None)
+    return [state_of(part) for part in parts.values()] if parts else plain(model._state())
+
+
+def last_step(model):
+    return model[-1] if hasattr(model, "steps") else model
