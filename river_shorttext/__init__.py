@@ -4,16 +4,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from river_shorttext.classify import FTRLOneVsRest, WeightedNB
+    from river_shorttext.classify import FTRLOneVsRest, TimeFactor, WeightedNB, icm_word2vec
+    from river_shorttext.embedding import Word2vecExtender, WordVectors
     from river_shorttext.text import Ngrams, tokenize
 
-__all__ = ["FTRLOneVsRest", "Ngrams", "WeightedNB", "tokenize"]
+__all__ = [
+    "FTRLOneVsRest",
+    "Ngrams",
+    "TimeFactor",
+    "WeightedNB",
+    "Word2vecExtender",
+    "WordVectors",
+    "icm_word2vec",
+    "tokenize",
+]
 
 # Names are imported on first use, so that the command line starts without Numba.
 _HOMES = {
     "FTRLOneVsRest": "classify",
     "Ngrams": "text",
+    "TimeFactor": "classify",
     "WeightedNB": "classify",
+    "Word2vecExtender": "embedding",
+    "WordVectors": "embedding",
+    "icm_word2vec": "classify",
     "tokenize": "text",
 }
 _PACKAGES = ("datasets", "evaluate", "tuning")

@@ -56,6 +56,8 @@ def state_of(model):
     def plain(value):
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
+        if isinstance(value, rst.WordVectors):
+            return plain(value._parameters())
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
         if isinstance(value, np.ndarray):
@@ -68,3 +70,18 @@ def state_of(model):
 
 def last_step(model):
     return model[-1] if hasattr(model, "steps") else model
+
+
+def topic_texts(rows, seed=0, topics=20):
+    """Texts with the word `head7` among words that only topic 7 uses, and so on."""
+    rng = random.Random(seed)
+    for _ in range(rows):
+        topic = rng.randrange(topics)
+        words = [f"t{topic}w{rng.randrange(8)}" for _ in range(4)]
+        yield " ".join([*words[:2], f"head{topic}", *words[2:]])
+
+
+def random_vectors(words=150, dim=12):
+    """Vectors for most of the shared words of `text_stream`, and none of the telling ones."""
+    matrix = np.random.default_rng(0).normal(size=(words, dim))
+    return rst.WordVectors([f"word{index}" for index in range(words)], matrix)

@@ -3,7 +3,7 @@ from river import checks
 from river.checks import clf, common
 
 import river_shorttext as rst
-from tests.support import each_classifier, each_text_model, text_stream
+from tests.support import each_classifier, each_text_model, random_vectors, text_stream
 
 TEXTS = list(zip(*text_stream(300), strict=True))
 ON_TEXT = [
@@ -35,7 +35,9 @@ def test_text_models_pass_the_checks_on_text(make, check):
     check(make(), TEXTS)
 
 
-@pytest.mark.parametrize("transformer", [rst.Ngrams()], ids=str)
+@pytest.mark.parametrize(
+    "transformer", [rst.Ngrams(), rst.Word2vecExtender(random_vectors())], ids=str
+)
 def test_transformers_pass_the_checks_on_text(transformer):
     checks.check_estimator(transformer)
     for check in ON_TEXT:

@@ -8,10 +8,9 @@ from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import LANES, double, load, prefetch, single, store, total
 from river_shorttext.features.identity import NO_ID
+from river_shorttext.features.index import home, probe
 from river_shorttext.features.rows import Rows
 
-# An entry of the hash index. Heat counts a feature's uses and fades at each eviction.
-SLOT = np.dtype([("id", np.uint64), ("row", np.uint32), ("heat", np.float32)], align=True)
 # A feature of the row at hand: its value, its slot, and where its numbers start. The last field is
 # a list of its own: the positions, in the rows, of the features that the table lacks.
 FOUND = np.dtype([("x", np.float64), ("slot", np.int64), ("at", np.int64), ("new", np.int64)], True)
@@ -27,7 +26,7 @@ class Table(NamedTuple):
     Row 0 belongs to a constant feature that every input has.
     """
 
-    slots: Array
+    slots: Array  # here, heat counts a feature's uses and fades at each eviction
     numbers: Array
     totals: Floats  # statistics of whole classes, one to a line
     scores: Floats  # scratch space, in lines of `width`
@@ -58,7 +57,7 @@ def locate(table: Table, rows: Rows, row: int, found: Array) -> tuple[int, int]:
         x = rows.values[np.uint64(position)]
         if x == 0:
             continue
-        slot = _probe(table.slots, rows.ids[np.uint64(position)])
+        slot = probe(table.slots, rows.ids[np.uint64(position)])
         entry = table.slots[slot]
         if entry.id == NO_ID:
             found[np.uint64(new)].new = position
@@ -76,9 +75,9 @@ def _look_ahead(table: Table, rows: Rows, row: int) -> None:
     if row + 3 < len(rows.offsets):
         line = CACHE_LINE // table.numbers.itemsize
         for feature_id in rows.ids[rows.offsets[row + 2] : rows.offsets[row + 3]]:
-            prefetch(table.slots, _home(table.slots, feature_id))
+            prefetch(table.slots, home(table.slots, feature_id))
         for feature_id in rows.ids[rows.offsets[row + 1] : rows.offsets[row + 2]]:
-            at = np.int64(table.slots[_home(table.slots, feature_id)].row) * table.stride
+            at = np.int64(table.slots[home(table.slots, feature_id)].row) * table.stride
             end = at + table.stride
             while at < end:
                 prefetch(table.numbers, at)
@@ -100,7 +99,7 @@ def admit(table: Table, rows: Rows, found: Array, known: int, new: int, target: 
     for index in range(new):
         position, feature = found[index].new, found[known + index]
         feature_id = rows.ids[position]
-        entry = table.slots[_probe(table.slots, feature_id)]
+        entry = table.slots[probe(table.slots, feature_id)]
         if entry.id == NO_ID:
             entry.id, entry.row, entry.heat = feature_id, table.sizes[USED], 1.0
             start = table.sizes[USED] * table.stride
@@ -123,35 +122,6 @@ def normalise(shares: Floats, width: int) -> None:
 
 
 @kernel
-def fill_index(slots: Array, entries: Array) -> int:
-    """Put `entries` into empty `slots`, and return how many different ids they had."""
-    count = 0
-    for index in range(len(entries)):
-        prefetch(slots, _home(slots, entries[min(index + 16, len(entries) - 1)].id))
-        if entries[index].id != NO_ID:
-            slot = _probe(slots, entries[index].id)
-            count += slots[slot].id == NO_ID
-            slots[slot] = entries[index]
-    return count
-
-
-@kernel
 def sort_by_row(slots: Array, entries: Array) -> None:
     for slot in slots:  # an empty slot points to row 0, which has no id
         entries[slot.row] = slot
-
-
-@inline
-def _home(slots: Array, feature_id: np.uint64) -> np.uint64:
-    return ((feature_id >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)
-
-
-@inline
-def _probe(slots: Array, feature_id: np.uint64) -> np.uint64:
-    """The slot that holds an id, or the empty one where it belongs."""
-    slot = _home(slots, feature_id)
-    while slots[slot].id != feature_id and slots[slot].id != NO_ID:
-        slot += np.uint64(1)
-        if slot == np.uint64(len(slots)):
-            slot = np.uint64(0)
-    return slot

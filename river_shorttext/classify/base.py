@@ -9,7 +9,7 @@ from river import base
 
 from river_shorttext.classify import steps
 from river_shorttext.classify._table import Step
-from river_shorttext.classify.labels import Labels, check_length, check_weight, weights_of
+from river_shorttext.classify.labels import Labels
 from river_shorttext.classify.table import FeatureTable, Shape, width_for
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
@@ -17,6 +17,7 @@ from river_shorttext.core.state import State, Stateful, uninterrupted
 from river_shorttext.features import batch, frames, rows
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
+from river_shorttext.features.weights import check_weight, weights_of
 
 
 class Answers(NamedTuple):
@@ -31,6 +32,16 @@ class Answers(NamedTuple):
             return np.full(len(self.probabilities), -1)
         best = self.probabilities.argmax(axis=1)
         return np.where((best > 0) | (self.probabilities[:, 0] > 0), best, -1)
+
+    @staticmethod
+    def stack(parts: "list[Answers]") -> "Answers":
+        """The rows of all `parts`, each of which starts with the labels of the one before."""
+        labels = parts[-1].labels
+        matrix, start = np.zeros((sum(len(part.probabilities) for part in parts), len(labels))), 0
+        for _, probabilities in parts:
+            matrix[start : start + len(probabilities), : probabilities.shape[1]] = probabilities
+            start += len(probabilities)
+        return Answers(labels, matrix)
 
     def name(self, positions: Ints) -> list[Any]:
         """The labels at these positions, and None for -1."""
@@ -66,7 +77,7 @@ class TableClassifier(Stateful, base.Classifier):
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`. A weight `w` of 0 changes nothing."""
-        weight = w if type(w) is float and w == 1 else check_weight(w)
+        weight = check_weight(w)
         row = self._row(x)
         with self._lock:
             target = self._labels.target(y)
@@ -135,7 +146,7 @@ class TableClassifier(Stateful, base.Classifier):
 
     def _step(self, inputs: Batch, y: Any, w: Any, answer: bool) -> Answers:
         labels = frames.to_list(y, "labels")
-        check_length(labels, len(inputs), "labels")
+        checks.same_length(labels, len(inputs), "labels")
         weights = weights_of(w, len(inputs))
         with self._lock:
             targets, new = self._labels.targets(labels, weights)

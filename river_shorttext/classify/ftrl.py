@@ -3,11 +3,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from river_shorttext.classify import _ftrl
+from river_shorttext.classify import _ftrl, steps
 from river_shorttext.classify._table import Step
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.table import Shape
+from river_shorttext.classify.base import Answers, TableClassifier
+from river_shorttext.classify.drift import Drift, Lessons, Monitor, TimeFactor
+from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core import checks
+from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.features.rows import Rows
 
 
@@ -30,6 +32,9 @@ class FTRLOneVsRest(TableClassifier):
     loss
         `"log"` is logistic regression. `"squared_hinge"` leaves well-classified rows alone and is
         damped so that no row overshoots. It tends to be more accurate and less well calibrated.
+    drift
+        A `TimeFactor`, to learn a chunk again when accuracy falls. A bare River drift detector
+        stands for `TimeFactor(detector=...)`.
     max_memory_mb
         The memory budget. Once it is reached, rare and stale features make way for new ones.
 
@@ -55,6 +60,7 @@ class FTRLOneVsRest(TableClassifier):
         l1: float = 0.0,
         l2: float = 0.0,
         loss: Literal["log", "squared_hinge"] = "log",
+        drift: Any = None,
         max_memory_mb: float = 512,
     ) -> None:
         super().__init__(Shape(np.float32, planes=2), max_memory_mb)
@@ -66,9 +72,63 @@ class FTRLOneVsRest(TableClassifier):
             raise ValueError(f"loss must be 'log' or 'squared_hinge', not {loss!r}")
         self.loss = loss
         self._rule = _ftrl.rule_for(self.alpha, self.beta, self.l1, self.l2, loss != "log")
+        self.drift = drift
+        if drift is not None and not isinstance(drift, TimeFactor):
+            drift = TimeFactor(detector=drift)
+        self._monitor = None if drift is None else Monitor(drift)
+
+    @property
+    def drifts(self) -> list[Drift]:
+        """The drifts that the time factor found, up to the latest 10,000."""
+        with self._lock:
+            return [] if self._monitor is None else list(self._monitor.drifts)
+
+    @property
+    def _rows_watched(self) -> int:
+        return 0 if self._monitor is None else self._monitor.rows_learnt
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         return _ftrl.run(self._table.arrays, self._rule, rows, step, start, stop)
+
+    def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
+        if self._monitor is None:
+            return super()._learn(rows, step, newcomers)
+        if not len(step.probabilities):
+            width = width_for(len(self._labels) + len(newcomers))
+            step = step._replace(probabilities=np.zeros((rows.size, width)))
+        for start, stop in self._monitor.spans(step.weights):
+            with uninterrupted():
+                self._advance(rows, step, newcomers, start, stop)
+                self._watch(self._monitor, rows, step, slice(start, stop))
+        return None
+
+    def _watch(self, monitor: Monitor, rows: Rows, step: Step, span: slice) -> None:
+        learnt = step.weights[span] > 0
+        if not learnt.any():
+            return
+        lessons = Lessons(
+            rows if rows.size == 1 else rows.between(span.start, span.stop).where(learnt),
+            step.targets[span][learnt],
+            step.weights[span][learnt],
+        )
+        predicted = Answers(self._labels.names, step.probabilities[span]).best()[learnt]
+        if chunk := monitor.observe(lessons, predicted == lessons.targets):
+            self._learn_again(chunk, monitor.factor)
+
+    def _learn_again(self, chunk: Lessons, factor: TimeFactor) -> None:
+        if factor.decay < 1:
+            self._table.numbers[:] *= np.float32(factor.decay)
+        step = steps.lessons(*chunk, steps.NO_PROBABILITIES)
+        for _ in range(factor.passes - 1):
+            self._advance(chunk.rows, step, {}, 0, chunk.rows.size)
+
+    def _state(self) -> State:
+        return super()._state() | {"drift": self._monitor and self._monitor.state()}
+
+    def _restore(self, state: State) -> None:
+        super()._restore(state)
+        if self._monitor is not None and state["drift"] is not None:
+            self._monitor.restore(state["drift"], len(self._labels))
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

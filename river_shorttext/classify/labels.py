@@ -1,4 +1,4 @@
-"""Checking labels and sample weights, and numbering the classes."""
+"""Checking labels and numbering the classes."""
 
 import collections
 import itertools
@@ -9,9 +9,6 @@ import numpy as np
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.features import frames
-
-MAX_WEIGHT = 1e6
 
 
 class Labels:
@@ -69,26 +66,3 @@ def check_label(label: Any) -> None:
         raise TypeError(
             f"a label must be one value such as a string or number, not {checks.describe(label)}"
         ) from None
-
-
-def check_weight(w: Any) -> float:
-    return checks.number("the weight w", w, 0, MAX_WEIGHT)
-
-
-def weights_of(w: Any, count: int) -> Floats:
-    """A checked weight for each of `count` rows, from None, one number or a number per row."""
-    if w is None or np.isscalar(w):
-        return np.full(count, 1.0 if w is None else check_weight(w))
-    given = w if isinstance(w, np.ndarray) and w.ndim == 1 else frames.to_list(w, "weights")
-    check_length(given, count, "weights")
-    weights = np.asarray(given)
-    usable = weights.ndim == 1 and weights.dtype.kind in "biuf"
-    if not usable or not ((weights >= 0) & (weights <= MAX_WEIGHT)).all():
-        checks.each_row(check_weight, given)
-    return weights.astype(np.float64)
-
-
-def check_length(values: Any, count: int, what: str) -> None:
-    if len(values) != count:
-        error = ValueError(f"got {count:,} inputs but {len(values):,} {what}")
-        raise checks.at_row(min(count, len(values)), error)

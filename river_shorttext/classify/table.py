@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.classify import _table
-from river_shorttext.classify._table import CACHE_LINE, SLOT, USED, Table
+from river_shorttext.classify._table import CACHE_LINE, USED, Table
 from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.core.lanes import LANES
 from river_shorttext.core.state import State
+from river_shorttext.features import index
+from river_shorttext.features.index import SLOT
 
 _MIN_ROWS = 32
 _MAX_ROWS = 2**30
-_SLOTS_PER_ROW = 2
 _EVICTION_BYTES_PER_ROW = 28  # for the arrays that rank the rows
 _FADING = 0.8
 _SLAB_BYTES = 2**18
@@ -108,8 +109,8 @@ class FeatureTable:
         rows, shape = len(ids), self.shape
         if shapes != ((rows,), (rows,), (rows, shape.planes, classes), (shape.totals, classes)):
             raise ValueError("the arrays of the feature table do not match")
-        entries = np.empty(rows, SLOT)
-        entries["id"], entries["row"], entries["heat"] = ids, np.arange(rows), heat
+        entries = index.entries_for(ids)
+        entries["heat"] = heat
         self._start(classes, entries)
         if ids[0] or len(self) + 1 != rows:
             raise ValueError("the ids of the features are not all different")
@@ -120,7 +121,7 @@ class FeatureTable:
         shape, width = self.shape, width_for(classes)
         fixed = 8 * width * (shape.totals + shape.scores) + shape.pair_bytes * width**2
         row = np.dtype(shape.dtype).itemsize * shape.planes * width
-        row += _SLOTS_PER_ROW * SLOT.itemsize + _EVICTION_BYTES_PER_ROW
+        row += index.SLOTS_PER_ROW * SLOT.itemsize + _EVICTION_BYTES_PER_ROW
         return int(min((self.max_memory_mb * 2**20 - fixed) / row, _MAX_ROWS))
 
     def _start(self, classes: int, entries: Array) -> None:
@@ -164,11 +165,12 @@ class FeatureTable:
         """Make `arrays` hold these features, with room for at least `needed` rows."""
         limit, width, old = self._limit(classes), width_for(classes), self.arrays
         capacity, stride = _step_up(needed, limit, 2), self.shape.planes * width
-        slots = old.slots
-        if capacity != old.capacity:
-            slots = np.empty(2 * _SLOTS_PER_ROW * capacity, np.uint64).view(SLOT)
-        slots.view(np.uint8)[:] = 0
-        rows = 1 + _table.fill_index(slots, entries)
+        if capacity == old.capacity:
+            slots = old.slots
+            slots.view(np.uint8)[:] = 0
+        else:
+            slots = index.empty_index(capacity)
+        rows = 1 + index.insert(slots, entries)
         padded = np.zeros((self.shape.totals, width))
         padded[:, : totals.shape[1]] = totals
         self.arrays = Table(

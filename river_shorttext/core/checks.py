@@ -61,3 +61,14 @@ def at_row(row: int, error: E) -> E:
     error.__dict__["row"] = row
     error.args = (f"row {row}: {reason}",)
     return error
+
+
+def renumbered(error: E, rows: Any) -> E:
+    """If `error` names row `i` of a part of the input, make it name `rows[i]` of the whole."""
+    return at_row(int(rows[error.__dict__["row"]]), error) if "row" in error.__dict__ else error
+
+
+def same_length(values: Any, count: int, what: str) -> None:
+    if len(values) != count:
+        error = ValueError(f"got {count:,} inputs but {len(values):,} {what}")
+        raise at_row(min(count, len(values)), error)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.evaluate import stepping
@@ -41,7 +42,7 @@ def prequential(
     Parameters
     ----------
     dataset
-        Yields `(x, y)` or `(x, y, {"w": weight})`, and is read lazily. Weights affect learning only.
+        Yields `(x, y)` or `(x, y, {"w": weight})`, and is read lazily. Only learning is weighted.
     model
         Any River classifier, or a pipeline that ends in one.
     chunk_size
@@ -65,7 +66,13 @@ def prequential(
     """
     batches = iter_predictions(dataset, model, chunk_size, delay)
     report = Report(str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS)
+    classifier = steps_of(model)[-1]
+    learnt_before = getattr(classifier, "_rows_watched", 0)
     for batch in batches:
+        latest = learnt_before + (report.drifts[-1].row if report.drifts else 0)
+        for drift in classifier.drifts if hasattr(classifier, "_rows_watched") else ():
+            if drift.row > latest:
+                report.drifts.append(drift._replace(row=drift.row - learnt_before))
         report._add(batch.truth, batch.predicted, batch.confidence, batch.seconds)
         if progress is not None:
             progress(report)
@@ -96,6 +103,5 @@ def _play(model: Any, events: stepping.Events, rows: Ints) -> tuple[stepping.Out
     try:
         return stepping.play(model, events), time.perf_counter() - began
     except (TypeError, ValueError) as error:
-        if "row" in error.__dict__:
-            checks.at_row(int(rows[error.__dict__["row"]]), error)
+        checks.renumbered(error, rows)
         raise

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from river_shorttext.classify.drift import Drift
 from river_shorttext.core.arrays import Array, Floats
 
 _CALIBRATION_BINS = 15
@@ -48,6 +49,8 @@ class Report:
         The number of rows for each pair of true and predicted label. `None` is no prediction.
     chunk_size
         Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
+    drifts
+        What the model's time factor found. Rows are counted from the start of this evaluation.
     seconds
         Time spent in the model.
     """
@@ -58,6 +61,7 @@ class Report:
         self.rows = 0
         self.seconds = 0.0
         self.confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
+        self.drifts: list[Drift] = []
         self._chunk_hits: list[int] = []
         self._by_confidence = np.zeros((3, _CONFIDENCE_BINS))  # rows, hits, sum of confidence
 

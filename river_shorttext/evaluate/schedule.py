@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify.labels import Labels, weights_of
+from river_shorttext.classify.labels import Labels
+from river_shorttext.classify.pipelines import is_ours
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.evaluate.stepping import Events
+from river_shorttext.features.weights import weights_of
 
 
 class Slab(NamedTuple):
@@ -34,13 +36,13 @@ def slabs(dataset: Iterable[Any], size: int) -> Iterator[Slab]:
             Labels().targets(labels)
             weights = weights_of(given, len(inputs))
         except (TypeError, ValueError) as error:
-            raise checks.at_row(start + error.__dict__["row"], error) from None
+            raise checks.renumbered(error, range(start, start + size)) from None
         yield Slab(start, inputs, labels, weights)
         start += len(inputs)
 
 
 def _columns(dataset: Any, size: int) -> Iterator[tuple[list[Any], list[Any], Any]]:
-    if type(dataset).__module__.startswith("river_shorttext.") and hasattr(dataset, "batches"):
+    if is_ours(dataset) and hasattr(dataset, "batches"):
         yield from ((inputs, labels, None) for inputs, labels in dataset.batches(size))
         return
     stream = iter(dataset)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import base, compose
+from river import base
 
 from river_shorttext.classify.base import Answers
+from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of, test_then_train
 from river_shorttext.core.arrays import Array, Floats
-from river_shorttext.features.transformer import BatchTransformer
 
 
 class Events(NamedTuple):
@@ -29,34 +29,14 @@ class Outcome(NamedTuple):
     probabilities: Callable[[], list[dict[Any, float]]]
 
 
-def steps_of(model: Any) -> list[Any]:
-    return list(model.steps.values()) if isinstance(model, compose.Pipeline) else [model]
-
-
 def play(model: Any, events: Events) -> Outcome:
     """This package's models take all events in compiled code. Others take them one by one."""
-    *transformers, classifier = steps_of(model)
+    classifier = steps_of(model)[-1]
     if not isinstance(classifier, base.Classifier):
         raise TypeError(f"expected a River classifier, or a pipeline ending in one, got {model}")
-    if not _is_compiled(transformers, classifier):
+    if not is_compiled(model):
         return _one_by_one(model, classifier, events)
-    inputs = transformers[0]._batch(events.inputs) if transformers else events.inputs
-    answers = classifier._test_then_train(inputs, events.labels, events.weights)  # type: ignore[attr-defined]
-    return _outcome(answers, events.asked)
-
-
-def _is_compiled(transformers: list[Any], classifier: Any) -> bool:
-    return (
-        len(transformers) <= 1
-        and all(isinstance(step, BatchTransformer) for step in transformers)
-        and all(map(_is_ours, [*transformers, classifier]))
-        and not compose.Pipeline._LEARN_UNSUPERVISED_DURING_PREDICT
-    )
-
-
-def _is_ours(step: Any) -> bool:
-    """A user's subclass is not: it may have changed the `_one` methods."""
-    return type(step).__module__.startswith("river_shorttext.")
+    return _outcome(test_then_train(model, *events[:3]), events.asked)
 
 
 def _outcome(answers: Answers, asked: Array) -> Outcome:
@@ -76,7 +56,7 @@ def _outcome(answers: Answers, asked: Array) -> Outcome:
 
 def _one_by_one(model: Any, classifier: base.Classifier, events: Events) -> Outcome:
     # A classifier with its own `predict_one` may not answer with its most probable label.
-    by_probability = _is_ours(classifier) or (
+    by_probability = is_ours(classifier) or (
         type(classifier).predict_one is base.Classifier.predict_one
     )
     if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(classifier):

@@ -38,19 +38,24 @@ class Batch:
 
     def blocks(self) -> Iterator[tuple[int, int, Rows]]:
         """The start, stop and rows of each block. A second thread builds one block ahead."""
-        block_of_row = (self.bulk + _ROW_BULK).cumsum() // _BLOCK_BULK
-        if not len(self) or not block_of_row[-1]:
-            yield 0, len(self), self.rows(0, len(self))
-            return
-        cuts = [0, *(np.flatnonzero(np.diff(block_of_row)) + 1).tolist(), len(self)]
-        spans = list(itertools.pairwise(cuts))
-        with ThreadPoolExecutor(1, "river_shorttext") as builder:
-            block = self.rows(*spans[0])
-            for span, following in itertools.pairwise(spans):
-                ahead = builder.submit(self.rows, *following)
-                yield *span, block
-                block = ahead.result()
-        yield *spans[-1], block
+        first, *others = spans(self.bulk)
+        span, block = first, self.rows(*first)
+        if others:
+            with ThreadPoolExecutor(1, "river_shorttext") as builder:
+                for following in others:
+                    ahead = builder.submit(self.rows, *following)
+                    yield *span, block
+                    span, block = following, ahead.result()
+        yield *span, block
+
+
+def spans(bulk: Ints) -> list[tuple[int, int]]:
+    """The start and stop of each block of rows. There is always at least one."""
+    block_of_row = (bulk + _ROW_BULK).cumsum() // _BLOCK_BULK
+    if not len(bulk) or not block_of_row[-1]:
+        return [(0, len(bulk))]
+    cuts = np.flatnonzero(np.diff(block_of_row)) + 1
+    return list(itertools.pairwise([0, *cuts.tolist(), len(bulk)]))
 
 
 def of_rows(ready: Rows, origin: frames.Origin = None, signed: bool = False) -> Batch:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Floats, Ids, Ints, offsets_of
+from river_shorttext.core.arrays import Array, Floats, Ids, Ints, offsets_of
 from river_shorttext.core.checks import describe
-from river_shorttext.core.compiling import kernel
+from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.features.identity import ids_of
 
 MAX_VALUE = 1e12  # keeps squared gradients within float32
@@ -30,6 +30,12 @@ class Rows(NamedTuple):
         first, last = self.offsets[start], self.offsets[stop]
         offsets = self.offsets[start : stop + 1] - first
         return Rows(self.ids[first:last], self.values[first:last], offsets)
+
+    def where(self, chosen: Array) -> "Rows":
+        """A copy of the rows for which `chosen` is true."""
+        sizes = np.diff(self.offsets)
+        features = np.flatnonzero(chosen.repeat(sizes))
+        return Rows(self.ids[features], self.values[features], offsets_of(sizes[chosen]))
 
 
 def from_dict(x: Any, signed: bool) -> Rows:
@@ -54,14 +60,68 @@ def from_matrix(ids: Ids, matrix: Any) -> Rows:
     return Rows(np.tile(ids, len(matrix)), values, np.arange(len(matrix) + 1) * len(ids))
 
 
+def checked(ids: Any, values: Any, offsets: Any) -> Rows:
+    """A copy of stored rows, once it is certain that kernels can read them."""
+    made = Rows(np.array(ids, np.uint64), np.array(values, float), np.array(offsets, np.int64))
+    in_order = made.offsets[0] == 0 and (np.diff(made.offsets) >= 0).all()
+    if not in_order or not made.ids.shape == made.values.shape == (made.offsets[-1],):
+        raise ValueError("the arrays of some stored rows do not match")
+    return made
+
+
 def stack(parts: Sequence[Rows]) -> Rows:
     """The rows of all `parts`, one part after another."""
-    parts = parts or [Rows(np.empty(0, np.uint64), np.empty(0), np.zeros(1, np.int64))]
+    parts = parts or [room_for(0, 0)]
     return Rows(
         np.concatenate([part.ids[: part.offsets[-1]] for part in parts]),
         np.concatenate([part.values[: part.offsets[-1]] for part in parts]),
         offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
     )
+
+
+def join(parts: Sequence[Rows]) -> Rows:
+    """The features of all `parts`, row by row. As in River, the first to name a feature wins."""
+    joined = parts[-1]
+    for part in parts[-2::-1]:
+        sizes = np.diff(joined.offsets) + np.diff(part.offsets)
+        out = room_for(part.size, int(sizes.sum()))
+        _update(joined, part, out, np.zeros(4 << int(sizes.max(initial=0)).bit_length(), np.int32))
+        joined = out.between(0, out.size)
+    return joined
+
+
+def room_for(size: int, features: int) -> Rows:
+    return Rows(np.empty(features, np.uint64), np.empty(features), np.zeros(size + 1, np.int64))
+
+
+@kernel
+def _update(old: Rows, new: Rows, out: Rows, seen: Array) -> None:
+    """Write to `out` what `dict.update` would make of each pair of rows."""
+    size = 0
+    for row in range(len(out.offsets) - 1):
+        for part in (old, new):
+            for at in range(part.offsets[row], part.offsets[row + 1]):
+                position = place(out.ids, out.offsets[row], size, part.ids[at], seen)
+                out.values[position] = part.values[at]
+                size += position == size
+        out.offsets[row + 1] = size
+
+
+@inline
+def place(ids: Ids, start: int, size: int, feature_id: np.uint64, seen: Array) -> int:
+    """Find an id among `ids[start:size]`, or else append it. Return its position.
+
+    `seen` is a hash table of positions plus one, whose length is a power of two. It starts as
+    zeros and needs no clearing between rows, since positions before `start` count as free.
+    """
+    mask = np.uint64(len(seen) - 1)
+    slot = (feature_id >> np.uint64(32)) & mask
+    while seen[slot] > start:
+        if ids[np.uint64(seen[slot] - 1)] == feature_id:
+            return np.int64(seen[slot] - 1)  # type: ignore[return-value]
+        slot = (slot + np.uint64(1)) & mask
+    ids[np.uint64(size)], seen[slot] = feature_id, size + 1
+    return size
 
 
 def invalid_value(name: Any, value: Any, signed: bool) -> ValueError:

@@ -1,11 +1,14 @@
-"""The base of this package's transformers."""
+"""The base of this package's transformers, and their union."""
 
 import abc
 from typing import Any
 
-from river import base
+import numpy as np
+from river import base, compose
 
+from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import Stateful
+from river_shorttext.features import frames, rows
 from river_shorttext.features.batch import Batch
 
 
@@ -16,6 +19,43 @@ class BatchTransformer(Stateful, base.Transformer):
     def _batch(self, X: Any) -> Batch:
         """The features that `transform_one` would give for each row of `X`."""
 
-    @property
-    def _supervised(self) -> bool:
-        return False
+    def _turning_points(self, weights: Floats) -> Ints:
+        """Among rows about to be learnt with these weights, those that may change the features."""
+        return np.empty(0, np.int64)
+
+    def __add__(self, other: Any) -> compose.TransformerUnion:
+        return TransformerUnion(self, other)
+
+
+class TransformerUnion(compose.TransformerUnion):
+    """River's union, except that it joins the batches of this package's transformers."""
+
+    def transform_many(self, X: Any) -> Any:
+        if all(isinstance(part, BatchTransformer) for part in self.transformers.values()):
+            return self._batch(X)
+        return super().transform_many(X)
+
+    def _batch(self, X: Any) -> Batch:
+        if frames.origin_of(X) is None:
+            X = frames.to_list(X, "inputs")
+        batches = [part._batch(X) for part in parts_of(self)]
+        return Batch(
+            bulk=np.sum([batch.bulk for batch in batches], axis=0),
+            rows=lambda start, stop: rows.join([batch.rows(start, stop) for batch in batches]),
+            origin=batches[0].origin,
+            signed=any(batch.signed for batch in batches),
+        )
+
+    def _validate(self) -> None:
+        super()._validate()
+        prefixes = [part.prefix for part in parts_of(self) if hasattr(part, "prefix")]
+        if len(set(prefixes)) < len(prefixes):
+            raise ValueError(
+                "two steps would give their features the same names; change a `prefix`"
+            )
+
+
+def parts_of(transformer: Any) -> list[Any]:
+    """The members of a union, or else the transformer itself."""
+    is_union = isinstance(transformer, compose.TransformerUnion)
+    return list(transformer.transformers.values()) if is_union else [transformer]

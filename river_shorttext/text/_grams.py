@@ -7,7 +7,7 @@ import numpy as np
 from river_shorttext.core.arrays import Array, Codes
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.features.identity import EMPTY_PART, NO_ID, absorb, chain
-from river_shorttext.features.rows import Rows
+from river_shorttext.features.rows import Rows, place
 from river_shorttext.text._scan import Tokens
 
 MAX_COUNT = 10  # bounds the influence of a word that is repeated
@@ -100,21 +100,15 @@ def _piece(token: Array, start: int, length: int) -> tuple[int, int, bool, bool]
 @inline
 def _merge(out: Rows, start: int, end: int, seen: Array, trace: Array) -> int:
     """Add up repeats among the features from `start` to `end`, and return the new end."""
-    size, mask = start, len(seen) - 1
+    size = start
     for at in range(start, end):
-        gram, value = out.ids[np.uint64(at)], out.values[np.uint64(at)]
-        slot = np.int64(gram >> np.uint64(32)) & mask
-        # A slot holds a position plus one, so those of earlier texts count as free.
-        while seen[slot] > start and out.ids[seen[slot] - 1] != gram:
-            slot = (slot + 1) & mask
-        if seen[slot] > start:
-            feature = seen[slot] - 1
-            out.values[feature] = min(out.values[feature] + value, MAX_COUNT * value)
-        else:
-            feature = size
-            out.ids[np.uint64(size)], out.values[np.uint64(size)] = gram, value
+        value = out.values[np.uint64(at)]
+        feature = place(out.ids, start, size, out.ids[np.uint64(at)], seen)
+        if feature == size:
+            out.values[np.uint64(size)] = value
             size += 1
-            seen[slot] = size
+        else:
+            out.values[feature] = min(out.values[feature] + value, MAX_COUNT * value)
         if len(trace):
             trace[at].feature = feature
     return size

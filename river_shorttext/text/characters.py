@@ -17,8 +17,10 @@ CODE_BITS = 21
 MAX_FOLD = 3
 
 KINDS = np.zeros(sys.maxunicode + 1, np.uint8)
-# Up to MAX_FOLD code points, lowest bits first. Zero means that the text must go through `normalize`.
+# Up to MAX_FOLD code points, lowest bits first. Zero sends the text through `normalize`.
 FOLDS = np.zeros(sys.maxunicode + 1, np.uint64)
+
+UNSPACED_PATTERN = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}\p{Yi}ー\p{lb=SA}]"
 
 _DROPPED = 1 << CODE_BITS  # not zero, yet it starts with no code point
 _ZWJ = "\u200d"
@@ -29,7 +31,7 @@ _PATTERNS = {
     SPACE: r"\s",
     FLAG_HALF: r"\p{Regional_Indicator}",
     EMOJI: r"\p{Extended_Pictographic}",
-    UNSPACED: r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}\p{Yi}ー\p{Line_Break=SA}]",
+    UNSPACED: UNSPACED_PATTERN,
     LETTER: r"[\p{Letter}\p{Number}_]",
     SYMBOL: r".",
 }
@@ -46,8 +48,7 @@ class _Folded(dict[int, str]):
 
     def __missing__(self, code: int) -> str:
         folded = unicodedata.normalize("NFKC", chr(code)).translate(_SAME_AS).casefold()
-        folded = unicodedata.normalize("NFKC", folded).translate(_SAME_AS)
-        folded = _BLANK.sub(" ", _INVISIBLE.sub("", folded))
+        folded = visible(unicodedata.normalize("NFKC", folded).translate(_SAME_AS))
         for character in folded:
             KINDS[ord(character)] = list(_PATTERNS)[_KIND.match(character).lastindex - 1]  # type: ignore[union-attr, operator]
         if len(folded) <= MAX_FOLD and not _NEEDS_CONTEXT.search(chr(code) + folded):
@@ -72,6 +73,11 @@ def normalize(text: str) -> str:
         folded = _IDLE_JOINER.sub("", folded)
     composed = unicodedata.normalize("NFC", folded)
     return folded if composed == folded else normalize(composed)
+
+
+def visible(text: str) -> str:
+    """Drop invisible characters, and turn controls and broken ones into spaces."""
+    return _BLANK.sub(" ", _INVISIBLE.sub("", text))
 
 
 def sources(text: str) -> list[tuple[int, int]]:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from river_shorttext.core.arrays import Array
+from river_shorttext.features import rows
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.text import _grams
@@ -15,10 +16,10 @@ NO_TRACE = np.empty(0, _grams.OCCURRENCE)
 
 
 def batch_of(texts: Texts, recipe: Recipe) -> Batch:
-    def rows(start: int, stop: int) -> Rows:
+    def block(start: int, stop: int) -> Rows:
         return rows_of(scan(texts.texts[start:stop]), recipe)
 
-    return Batch(texts.lengths, rows, texts.origin)
+    return Batch(texts.lengths, block, texts.origin)
 
 
 def rows_of(texts: Tokens, recipe: Recipe) -> Rows:
@@ -32,5 +33,4 @@ def rows_of(texts: Tokens, recipe: Recipe) -> Rows:
 def room_for(texts: int, tokens: int, characters: int, recipe: Recipe) -> tuple[Rows, Array]:
     """Empty rows and scratch space, large enough for any such texts."""
     size = tokens * recipe.words + (characters if recipe.chars else 0)
-    rows = Rows(np.empty(size, np.uint64), np.empty(size), np.empty(texts + 1, np.int64))
-    return rows, np.empty(max(_grams.MIN_SLOTS, 8 * size), np.int32)
+    return rows.room_for(texts, size), np.empty(max(_grams.MIN_SLOTS, 8 * size), np.int32)

@@ -9,11 +9,23 @@ from sklearn import metrics as oracle
 import river_shorttext as rst
 from river_shorttext import evaluate
 from river_shorttext.evaluate import progressive
-from tests.support import TEXT_MODELS, each_text_model, feature_stream, state_of, text_stream
+from tests.support import (
+    TEXT_MODELS,
+    each_text_model,
+    feature_stream,
+    random_vectors,
+    state_of,
+    text_stream,
+)
 
 STREAM = list(zip(*text_stream(700, classes=10, words=3000), strict=True))
 MODELS = TEXT_MODELS | {
     "evicting": lambda: rst.Ngrams() | rst.FTRLOneVsRest(max_memory_mb=0.05),
+    "icm": lambda: rst.icm_word2vec(random_vectors(), chunk_size=26),
+    "union": lambda: (
+        rst.Word2vecExtender(random_vectors(), threshold=5, chunk_size=13) + rst.Ngrams()
+        | rst.FTRLOneVsRest(drift=rst.TimeFactor(20, decay=0.5))
+    ),
     "river": lambda: feature_extraction.BagOfWords() | tree.HoeffdingTreeClassifier(),
     "mixed": lambda: feature_extraction.TFIDF() | rst.FTRLOneVsRest(),
 }

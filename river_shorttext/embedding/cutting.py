@@ -1,0 +1,122 @@
+"""Two ways to cut texts into the entries of a vocabulary: whole words, and subwords."""
+
+import codecs
+import itertools
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import regex
+
+from river_shorttext.core.arrays import offsets_of
+from river_shorttext.core.extras import require
+from river_shorttext.embedding import _vectors
+from river_shorttext.embedding._vectors import UNIT, UNKNOWN, Units
+from river_shorttext.features import index
+from river_shorttext.features.identity import ids_of
+from river_shorttext.text import characters, single, tokenizer
+from river_shorttext.text._grams import Recipe
+
+_WORDS_ONLY = Recipe(words=1, chars=0)
+_CACHED_CHUNKS = 30_000
+_CACHED_LENGTH = 40
+_WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|\p{{Extended_Pictographic}}")
+
+
+class Cut(NamedTuple):
+    texts: Units
+    spell: Callable[[int], str]  # the word behind an unknown unit, until the thread cuts again
+
+
+class Cutter(Protocol):
+    def cut(self, texts: Sequence[str]) -> Cut: ...
+
+
+class Words:
+    """Matches normalised text, so case makes no difference. Of "Apple" and "apple", the latter wins.
+
+    The longest entry wins, which finds the words in Chinese, Japanese and Korean text.
+    """
+
+    def __init__(self, words: Sequence[str]) -> None:
+        ids = np.empty(len(words), np.uint64)
+        _vectors.entry_ids(tokenizer.scan(words), ids)
+        entries = index.entries_for(ids)
+        plain = np.fromiter((word == word.lower() for word in words), bool, len(words))
+        self._vocabulary = index.empty_index(len(words))
+        index.insert(self._vocabulary, np.concatenate([entries[plain], entries[~plain]]))
+
+    def cut(self, texts: Sequence[str]) -> Cut:
+        one = len(texts) == 1
+        tokens = single.read(texts[0], _WORDS_ONLY).tokens if one else tokenizer.scan(texts)
+        out = Units(np.empty(tokens.offsets[-1], UNIT), np.empty_like(tokens.offsets))
+        _vectors.match(tokens, characters.KINDS, self._vocabulary, out)
+
+        def spell(unit: int) -> str:
+            *_, start, stop = out.units.item(unit)
+            return codecs.utf_32_le_decode(tokens.characters.data[start:stop])[0]
+
+        return Cut(Units(out.units[: out.offsets[-1]], out.offsets), spell)
+
+
+class Subwords:
+    """Follows a Hugging Face tokenizer, case included.
+
+    A word that it spells in several pieces keeps those pieces, and also counts as unknown.
+    """
+
+    def __init__(self, definition: str, rows: int) -> None:
+        self._tokenizer = compile_tokenizer(definition)
+        vocabulary = self._tokenizer.get_vocab()
+        if max(vocabulary.values()) >= rows:
+            raise ValueError("the tokenizer has more entries than there are vectors")
+        self._unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+        probes = ["The", *itertools.islice(filter(str.istitle, vocabulary), 20)]
+        self._cased = any(self._encode(word) != self._encode(word.lower()) for word in probes)
+        self._cache: dict[str, tuple[bytes, list[str]]] = {}
+
+    def cut(self, texts: Sequence[str]) -> Cut:
+        known, cut_chunk = self._cache.get, self._cut_chunk
+        chunks = [[known(chunk) or cut_chunk(chunk) for chunk in text.split()] for text in texts]
+        records = [b"".join([record for record, _ in text]) for text in chunks]
+        sizes = np.fromiter(map(len, records), np.int64, len(texts)) // UNIT.itemsize
+        units = np.frombuffer(b"".join(records), UNIT)
+        names: list[str] = []
+
+        def spell(unit: int) -> str:
+            if not names:
+                for _, words in itertools.chain.from_iterable(chunks):
+                    names.extend(words)
+            return names[unit]
+
+        return Cut(Units(units, offsets_of(sizes)), spell)
+
+    def _cut_chunk(self, chunk: str) -> tuple[bytes, list[str]]:
+        """The units of a stretch without spaces, as bytes, and the word for each unknown one."""
+        clean = characters.normalize(chunk)
+        if self._cased:
+            clean = characters.visible(unicodedata.normalize("NFKC", chunk))
+        pieces = self._encode(clean)
+        units = [(0, row, 0, 0) for row in pieces if row not in self._unknown]
+        words = [""] * len(units)
+        for word in _WORD.findall(clean):
+            rows = pieces if word == clean else self._encode(word)
+            if len(rows) != 1 or rows[0] in self._unknown:
+                words.append(characters.normalize(word))
+                units.append((int(ids_of(words[-1:])[0]), UNKNOWN, 0, 0))
+        result = np.array(units, UNIT).tobytes(), words
+        if len(chunk) <= _CACHED_LENGTH:
+            if len(self._cache) >= _CACHED_CHUNKS:
+                self._cache.clear()
+            self._cache[chunk] = result
+        return result
+
+    def _encode(self, chunk: str) -> list[int]:
+        # Some tokenizers spell a word differently after a space, as it stands in running text.
+        options = {"add_special_tokens": False, "padding": None, "truncation": None}
+        return list(self._tokenizer.encode(f" {chunk}", **options).ids)
+
+
+def compile_tokenizer(definition: str) -> Any:
+    return require("tokenizers", "hub").Tokenizer.from_str(definition).compile()

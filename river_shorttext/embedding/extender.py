@@ -1,0 +1,240 @@
+import contextlib
+import functools
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+from river import base as river
+
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Array, Floats, Ints, offsets_of
+from river_shorttext.core.state import State, uninterrupted
+from river_shorttext.features.weights import check_weight, weights_of
+from river_shorttext.embedding._vectors import UNKNOWN
+from river_shorttext.embedding.extension import Extension
+from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.embedding.word2vec import EmptyVocabularyError
+from river_shorttext.features import batch, frames
+from river_shorttext.features.batch import Batch
+from river_shorttext.features.transformer import BatchTransformer
+from river_shorttext.text.inputs import Texts, text_of, texts_of
+
+_BUFFERED_LENGTH = 5000  # characters of each text
+_OWN_DIM = 200
+
+
+class Word2vecExtender(BatchTransformer):
+    """The mean word vector of a text. Words that the base lacks get vectors from the stream.
+
+    Texts with unknown words wait in a buffer. Whenever a chunk ends with more than `threshold` of
+    them, the unknown words are trained against their neighbours. The base never changes, and no
+    labels are needed.
+
+    Parameters
+    ----------
+    base
+        The vectors to start from. With `None`, they are trained on the first `warm_up` texts, and
+        every text's vector is zero until then.
+    on
+        The key or column that holds the text. With `None`, the input is the text itself.
+    threshold
+        How many texts may wait before training.
+    chunk_size
+        How many texts pass between looks at the buffer.
+    max_words
+        The most words to add. The least recently seen make way. With 0, the base stands alone.
+    scale
+        The length of the result. With `None`, it is the plain mean.
+    prefix
+        The features are named `prefix.0`, `prefix.1` and so on.
+    warm_up
+        How many texts to train a base on, if none is given.
+    seed
+        For training that base.
+
+    Examples
+    --------
+    >>> import river_shorttext as rst
+
+    >>> base = rst.WordVectors(["refund", "money", "parcel"], [[1, 0], [0.9, 0.1], [0, 1]])
+    >>> extender = rst.Word2vecExtender(base)
+    >>> extender.learn_many(["refund my #cashback"] * 300)
+    >>> [word for word, similarity in extender.most_similar("#cashback", 3)]
+    ['refund', 'my', 'money']
+    >>> extender.transform_one("cashback")
+    {'vector.0': 1.0, 'vector.1': 0.0}
+
+    References
+    ----------
+    [^1]: Hu, Hu and Li, on distributed short-text stream classification (ICM-Word2vec).
+    """
+
+    def __init__(
+        self,
+        base: WordVectors | None = None,
+        on: Hashable | None = None,
+        threshold: int = 200,
+        chunk_size: int = 100,
+        max_words: int = 50_000,
+        scale: float | None = 1.0,
+        prefix: str = "vector",
+        warm_up: int = 2000,
+        seed: int = 0,
+    ) -> None:
+        super().__init__()
+        self.base = check_vectors("base", base)
+        self.on = on
+        self.threshold = checks.integer("threshold", threshold)
+        self.chunk_size = checks.integer("chunk_size", chunk_size, 1)
+        self.max_words = checks.integer("max_words", max_words)
+        self.scale = None if scale is None else checks.number("scale", scale, above=True)
+        self.prefix = prefix
+        self.warm_up = checks.integer("warm_up", warm_up, 1)
+        self.seed = seed
+        self._extension = None if base is None else Extension(base, self.max_words)
+        self._chunk: list[str] = []
+        self._buffer: list[str] = []
+
+    @property
+    def vectors(self) -> WordVectors | None:
+        """The base in use: the one given, or else the one trained so far."""
+        return None if self._extension is None else self._extension.base
+
+    @property
+    def new_words(self) -> list[str]:
+        """The words that have been added."""
+        with self._lock:
+            return [] if self._extension is None else list(self._extension.words)
+
+    def learn_one(self, x: Any, w: float = 1.0) -> None:
+        """Take note of one text. It is ignored if the weight `w` is 0."""
+        text = text_of(x, self.on)
+        if check_weight(w):
+            self._learn([text])
+
+    def learn_many(self, X: Any, w: Any = None) -> None:
+        """Take note of the texts in order, as `learn_one` would."""
+        texts = texts_of(X, self.on).texts
+        self._learn([texts[row] for row in np.flatnonzero(weights_of(w, len(texts))).tolist()])
+
+    def transform_one(self, x: Any) -> dict[str, float]:
+        """One text's vector, which is all zeros if no word is known."""
+        text = text_of(x, self.on)
+        with self._lock:
+            vector = self._embed([text])[0]
+        return dict(zip(_names(self.prefix, len(vector)), vector.tolist(), strict=True))
+
+    def transform_many(self, X: Any) -> Any:
+        """A frame for a frame or series. For a list, a batch for this package's classifiers."""
+        texts = texts_of(X, self.on)
+        names, matrix = self._matrix(texts)
+        if texts.origin is None:
+            return batch.of_matrix(names, matrix)
+        return frames.frame_like(texts.origin, matrix, names)
+
+    def most_similar(self, word: str, n: int = 10) -> list[tuple[str, float]]:
+        """The `n` words whose vectors are closest to that of `word`, with their cosines."""
+        with self._lock:
+            if self._extension is None:
+                raise KeyError(f"{word!r} has no vector: the base is not trained yet")
+            return self._extension.most_similar(text_of(word, None), checks.integer("n", n))
+
+    def _batch(self, X: Any) -> Batch:
+        texts = texts_of(X, self.on)
+        return batch.of_matrix(*self._matrix(texts), texts.origin)
+
+    def _turning_points(self, weights: Floats) -> Ints:
+        if self._is_frozen:
+            return super()._turning_points(weights)
+        return np.flatnonzero(weights)[self.chunk_size - len(self._chunk) - 1 :: self.chunk_size]
+
+    @property
+    def _is_frozen(self) -> bool:
+        return self._extension is not None and not self.max_words
+
+    def _matrix(self, texts: Texts) -> tuple[Sequence[str], Array]:
+        with self._lock:
+            matrix = np.empty((len(texts.texts), self._dim))
+            for start, stop in batch.spans(texts.lengths):
+                self._embed(texts.texts[start:stop], matrix[start:stop])
+        return _names(self.prefix, matrix.shape[1]), matrix
+
+    @property
+    def _dim(self) -> int:
+        return _OWN_DIM if self._extension is None else self._extension.base.dim
+
+    def _embed(self, texts: Sequence[str], out: Array | None = None) -> Array:
+        if out is None:
+            out = np.empty((len(texts), self._dim))
+        if self._extension is None:
+            out[:] = 0
+        else:
+            self._extension.embed(self._extension.base._cutter.cut(texts).texts, self.scale, out)
+        return out
+
+    def _learn(self, texts: list[str]) -> None:
+        with self._lock:
+            start = 0
+            while start < len(texts) and not self._is_frozen:
+                stop = start + self.chunk_size - len(self._chunk)
+                arrived = [text[:_BUFFERED_LENGTH] for text in texts[start:stop]]
+                if stop > len(texts):
+                    self._chunk += arrived
+                else:
+                    with uninterrupted():
+                        self._end_chunk(self._chunk + arrived)
+                        self._chunk = []
+                start = stop
+
+    def _end_chunk(self, texts: list[str]) -> None:
+        if self._extension is None:
+            self._train_base(self._buffer + texts)
+            return
+        cutter = self._extension.base._cutter
+        units, offsets = cutter.cut(texts).texts
+        unknown = np.diff(offsets_of(units["row"] == UNKNOWN)[offsets])
+        self._buffer += [texts[row] for row in np.flatnonzero(unknown).tolist()]
+        if len(self._buffer) > self.threshold:
+            self._extension.learn(cutter.cut(self._buffer))
+            self._buffer = []
+
+    def _train_base(self, texts: list[str]) -> None:
+        if len(texts) < self.warm_up:
+            self._buffer = texts
+            return
+        with contextlib.suppress(EmptyVocabularyError):  # try again on the texts to come
+            trained = WordVectors.from_corpus(texts, _OWN_DIM, self.seed, progress=False)
+            self._extension = Extension(trained, self.max_words)
+        self._buffer = []
+
+    def _state(self) -> State:
+        extension = self._extension
+        return {
+            "chunk": list(self._chunk),
+            "buffer": list(self._buffer),
+            "trained_base": self.vectors if self.base is None else None,
+            "extension": None if extension is None else extension.state(),
+        }
+
+    def _restore(self, state: State) -> None:
+        self._chunk, self._buffer = list(state["chunk"]), list(state["buffer"])
+        if state["extension"] is not None:
+            self._extension = Extension(self.base or state["trained_base"], self.max_words)
+            self._extension.restore(state["extension"])
+
+    def _more_tags(self) -> set[str]:
+        return {river.tags.TEXT_INPUT}
+
+
+def check_vectors(name: str, vectors: Any) -> WordVectors | None:
+    if vectors is None or isinstance(vectors, WordVectors):
+        return vectors
+    raise TypeError(
+        f"{name} must be WordVectors, not {checks.describe(vectors)}; "
+        "make them with one of the WordVectors.from_ methods"
+    )
+
+
+@functools.lru_cache(maxsize=16)
+def _names(prefix: str, dim: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}.{axis}" for axis in range(dim))

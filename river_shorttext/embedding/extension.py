@@ -1,0 +1,120 @@
+"""The vectors of words that the base lacks."""
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array, Ints, offsets_of
+from river_shorttext.core.state import State
+from river_shorttext.embedding import _vectors
+from river_shorttext.embedding._vectors import UNKNOWN, WINDOW, Units
+from river_shorttext.embedding.cutting import Cut
+from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.features import index
+from river_shorttext.features.identity import ids_of
+
+_MAX_WORD = 100  # characters; anything longer is an id or a hash
+
+
+class Extension:
+    """Up to `max_words` vectors in the space of `base`. The least recently seen make way."""
+
+    def __init__(self, base: WordVectors, max_words: int) -> None:
+        self.base, self.max_words = base, max_words
+        self._round = 0
+        self._keep([], [np.empty((0, base.dim)), np.empty(0), np.empty(0)], capacity=0)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def embed(self, texts: Units, scale: float | None, out: Array) -> None:
+        """Write each text's mean vector to `out`, at the length `scale` if one is given."""
+        _vectors.average(texts, self.base.matrix, self._slots, self.vectors, scale or 0.0, out)
+
+    def learn(self, cut: Cut) -> None:
+        """Train the unknown words of some texts. The cost does not depend on the vocabulary."""
+        rows = np.full(len(cut.texts.units), -1)
+        occurrences = _trainable(cut.texts)
+        _, firsts, inverse = np.unique(cut.texts.units["id"][occurrences], True, True)
+        words = [cut.spell(unit) for unit in occurrences[firsts].tolist()]
+        self._last_seen[[self._rows[word] for word in words if word in self._rows]] = self._round
+        fresh = [word for word in words if word not in self._rows and len(word) <= _MAX_WORD]
+        self._add(fresh[: self.max_words - self.max_words // 2])
+        rows[occurrences] = np.array([self._rows.get(word, -1) for word in words])[inverse]
+        base = self.base
+        _vectors.train(cut.texts, rows, base.matrix, base._tree, self.vectors, self._uses)
+        self._round += 1
+
+    def most_similar(self, word: str, n: int) -> list[tuple[str, float]]:
+        base, cut = self.base, self.base._cutter.cut([word])
+        rows = cut.texts.units["row"]
+        spelt = map(cut.spell, np.flatnonzero(rows == UNKNOWN).tolist())
+        # A new word speaks for itself. Its pieces, if it has any, only stand in until then.
+        own = [len(base) + self._rows[name] for name in spelt if name in self._rows]
+        added = self.vectors[: len(self)]
+        if own:
+            vector = added[np.array(own) - len(base)].sum(axis=0)
+        else:
+            own = rows[rows != UNKNOWN].tolist()
+            vector = base.matrix[own].sum(axis=0)
+        if not vector.any():
+            raise KeyError(f"{word!r} has no vector yet")
+        lengths = np.concatenate([base._lengths, np.linalg.norm(added, axis=1)])
+        cosines = np.concatenate([base.matrix @ vector, added @ vector])
+        cosines /= np.maximum(lengths * np.linalg.norm(vector), 1e-30)
+        nearest = (-cosines).argsort(kind="stable")[: n + len(own)].tolist()
+        words = (*base.words, *self.words)
+        return [(words[row], float(cosines[row])) for row in nearest if row not in own][:n]
+
+    def state(self) -> State:
+        used = slice(len(self))
+        return {
+            "words": list(self.words),
+            "vectors": self.vectors[used],
+            "uses": self._uses[used],
+            "last_seen": self._last_seen[used],
+            "round": self._round,
+        }
+
+    def restore(self, state: State) -> None:
+        words, self._round = list(state["words"]), int(state["round"])
+        self._keep(words, [state["vectors"], state["uses"], state["last_seen"]], len(words))
+
+    def _add(self, words: list[str]) -> None:
+        if len(self) + len(words) > len(self.vectors):
+            room = self.max_words - len(words)
+            # Evicting a quarter at once spreads the cost of moving the rest over many rounds.
+            staying = len(self) if len(self) <= room else min(room, self.max_words * 3 // 4)
+            kept = np.sort(self._last_seen[: len(self)].argsort(kind="stable")[::-1][:staying])
+            self._keep(
+                [self.words[row] for row in kept.tolist()],
+                [array[kept] for array in (self.vectors, self._uses, self._last_seen)],
+                capacity=min(2 * (len(self) + len(words)), self.max_words),
+            )
+        self._last_seen[len(self) : len(self) + len(words)] = self._round
+        self._register(words)
+
+    def _keep(self, words: list[str], arrays: list[Array], capacity: int) -> None:
+        """Start again with these words, and their vectors, uses and last rounds."""
+        self.vectors = np.zeros((capacity, self.base.dim), np.float32)
+        self._uses, self._last_seen = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
+        for target, source in zip((self.vectors, self._uses, self._last_seen), arrays, strict=True):
+            target[: len(words)] = source
+        self.words: list[str] = []
+        self._rows: dict[str, int] = {}
+        self._slots = index.empty_index(capacity)
+        self._register(words)
+
+    def _register(self, words: list[str]) -> None:
+        index.insert(self._slots, index.entries_for(ids_of(words), len(self)))
+        self._rows.update(zip(words, range(len(self), len(self) + len(words)), strict=True))
+        self.words += words
+
+
+def _trainable(texts: Units) -> Ints:
+    """The unknown units that have a base word in their window."""
+    known = texts.units["row"] != UNKNOWN
+    unknown = np.flatnonzero(~known)
+    text = np.searchsorted(texts.offsets, unknown, "right") - 1
+    low = np.maximum(unknown - WINDOW, texts.offsets[text])
+    high = np.minimum(unknown + WINDOW + 1, texts.offsets[text + 1])
+    known_before = offsets_of(known)
+    return unknown[known_before[high] > known_before[low]]

@@ -1,0 +1,62 @@
+"""A hash index from feature ids to row numbers."""
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array, Ids
+from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.lanes import prefetch
+from river_shorttext.features.identity import NO_ID
+
+# Heat is the owner's measure of how much an entry is in use.
+SLOT = np.dtype([("id", np.uint64), ("row", np.uint32), ("heat", np.float32)], align=True)
+SLOTS_PER_ROW = 2
+
+
+def empty_index(capacity: int) -> Array:
+    slots = np.empty(2 * SLOTS_PER_ROW * max(capacity, 1), np.uint64)
+    slots[:] = 0
+    return slots.view(SLOT)
+
+
+def entries_for(ids: Ids, first_row: int = 0) -> Array:
+    """Entries that give consecutive rows to `ids`."""
+    entries = np.zeros(len(ids), SLOT)
+    entries["id"], entries["row"] = ids, np.arange(first_row, first_row + len(ids))
+    return entries
+
+
+@kernel
+def insert(slots: Array, entries: Array) -> int:
+    """Add the entries whose ids are new to `slots`, and return how many they were."""
+    count = 0
+    for index in range(len(entries)):
+        prefetch(slots, home(slots, entries[min(index + 16, len(entries) - 1)].id))
+        if entries[index].id != NO_ID:
+            slot = probe(slots, entries[index].id)
+            if slots[slot].id == NO_ID:
+                slots[slot] = entries[index]
+                count += 1
+    return count
+
+
+@inline
+def row_of(slots: Array, feature_id: np.uint64) -> int:
+    """The row of an id, or -1."""
+    entry = slots[probe(slots, feature_id)]
+    return np.int64(entry.row) if entry.id != NO_ID else -1  # type: ignore[return-value]
+
+
+@inline
+def home(slots: Array, feature_id: np.uint64) -> np.uint64:
+    return ((feature_id >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)
+
+
+@inline
+def probe(slots: Array, feature_id: np.uint64) -> np.uint64:
+    """The slot that holds an id, or the empty one where it belongs."""
+    slot = home(slots, feature_id)
+    while slots[slot].id != feature_id and slots[slot].id != NO_ID:
+        slot += np.uint64(1)
+        if slot == np.uint64(len(slots)):
+            slot = np.uint64(0)
+    return slot

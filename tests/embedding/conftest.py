@@ -1,0 +1,9 @@
+import pytest
+
+import river_shorttext as rst
+from tests.support import topic_texts
+
+
+@pytest.fixture(scope="session")
+def base():
+    return rst.WordVectors.from_corpus(topic_texts(3000), dim=24, epochs=5)
