@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
+from river_shorttext.core.state import parameters_of
 
 FEATURE_CLASSIFIERS = {
     "ftrl": rst.FTRLOneVsRest,
@@ -17,7 +18,7 @@ FEATURE_CLASSIFIERS = {
 TEXT_MODELS = {
     name: lambda on=None, make=make, **options: rst.Ngrams(on=on) | make(**options)
     for name, make in FEATURE_CLASSIFIERS.items()
-}
+} | {"short_text": rst.ShortTextClassifier}
 
 each_classifier = pytest.mark.parametrize(
     "make", FEATURE_CLASSIFIERS.values(), ids=FEATURE_CLASSIFIERS
@@ -57,7 +58,7 @@ def state_of(model):
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
         if isinstance(value, rst.WordVectors):
-            return plain(value._parameters())
+            return plain(parameters_of(value))
         if isinstance(value, list | tuple):
             return [plain(item) for item in value]
         if isinstance(value, np.ndarray):

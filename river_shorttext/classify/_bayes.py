@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.classify._table import BLOCKED, USED, Step, Table, admit, locate, normalise
-from river_shorttext.core.arrays import Array, Floats, Ids
+from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
     LANES,
@@ -27,6 +27,7 @@ from river_shorttext.core.lanes import (
 from river_shorttext.features.rows import Rows
 
 ROWS, MASS = range(2)
+BANDS, QUARTILES = 5, 4
 _FAR_BELOW = 1e300
 
 
@@ -35,6 +36,8 @@ class Rule(NamedTuple):
     complement: bool
     weighted_ids: Ids  # in order: the features whose exponent is not 1
     exponents: Floats
+    group_exponents: Floats  # by band and quartile, if it is not empty
+    cuts: Floats
 
 
 @kernel
@@ -74,12 +77,20 @@ def _score(table: Table, rule: Rule, features: Array, scores: Floats) -> None:
         if rule.complement:
             score = log(all_mass - mass + smoothing) * length - load(scores, lane)
         else:
-            score = load(scores, lane) - log(mass + smoothing) * length + log_rows(table, lane)
+            score = (
+                load(scores, lane) - log(mass + smoothing) * length + log_rows(table, lane, 1e-300)
+            )
         store(scores, lane, score)
 
 
 @inline
 def _exponent(table: Table, rule: Rule, feature: Array) -> float:
+    if len(rule.cuts):
+        band, divergence = _standing(table, feature)
+        quartile = 0
+        for cut in rule.cuts[band]:
+            quartile += divergence > cut
+        return float(rule.group_exponents[band, quartile])
     feature_id = table.slots[feature["slot"]].id
     low, high = 0, len(rule.weighted_ids)
     while low < high:
@@ -88,6 +99,25 @@ def _exponent(table: Table, rule: Rule, feature: Array) -> float:
             return float(rule.exponents[middle])
         low, high = (middle + 1, high) if rule.weighted_ids[middle] < feature_id else (low, middle)
     return 1.0
+
+
+@kernel
+def standings(table: Table, feature: Array, bands: Ints, divergences: Floats) -> None:
+    """The standing of every feature. `feature` is scratch space for one."""
+    for index in range(len(bands)):
+        feature[0].at = (index + 1) * table.stride
+        bands[index], divergences[index] = _standing(table, feature[0])
+
+
+@inline
+def _standing(table: Table, feature: Array) -> tuple[int, float]:
+    """A feature's band of frequency, and how far its spread over the classes is from the usual."""
+    count, mass, terms = count_of(table, feature), max(sum_of(table, MASS), 1e-100), double(0)
+    for lane in range(0, table.width, LANES):
+        usual = load(table.totals[MASS], lane) * (1 / mass) + 1e-100
+        own = (counts_of(table, feature, lane) + usual) * (1 / (count + 1))
+        terms += own * log(own / usual)
+    return (count >= 2) + (count >= 4) + (count >= 16) + (count >= 64), total(terms)
 
 
 @inline
@@ -114,9 +144,9 @@ def sum_of(table: Table, statistic: int) -> float:
 
 
 @inline
-def log_rows(table: Table, lane: int) -> Lanes:
+def log_rows(table: Table, lane: int, at_least: float) -> Lanes:
     """The log prior, up to a constant."""
-    return log(maximum(load(table.totals[ROWS], lane), 1e-300))
+    return log(maximum(load(table.totals[ROWS], lane), at_least))
 
 
 @inline

@@ -91,11 +91,11 @@ def update(
             continue
         if rule.hinge:
             error /= 1 + _reach(table, rule, features, lane) * (weight / 4)
-        _descend(table, rule, features, lane, single(error))
+        descend(table, rule, features, lane, single(error))
 
 
 @inline
-def _descend(table: Table, rule: Rule, features: Array, lane: int, error: Lanes) -> None:
+def descend(table: Table, rule: Rule, features: Array, lane: int, error: Lanes) -> None:
     for feature in features:
         at = feature.at + lane
         z, root = _read(table, at)

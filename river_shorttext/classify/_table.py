@@ -11,9 +11,18 @@ from river_shorttext.features.identity import NO_ID
 from river_shorttext.features.index import home, probe
 from river_shorttext.features.rows import Rows
 
-# A feature of the row at hand: its value, its slot, and where its numbers start. The last field is
-# a list of its own: the positions, in the rows, of the features that the table lacks.
-FOUND = np.dtype([("x", np.float64), ("slot", np.int64), ("at", np.int64), ("new", np.int64)], True)
+# A feature of the row at hand.
+FOUND = np.dtype(
+    [
+        ("x", np.float64),
+        ("at", np.int64),  # where its numbers start
+        ("slot", np.uint32),
+        ("raw", np.float32),  # its value before any weighting
+        ("count", np.float32),  # over all classes
+        ("new", np.uint32),  # a list of its own: where the rows hold features that the table lacks
+    ],
+    align=True,
+)
 # Positions in `Table.sizes`.
 USED, WANTED = range(2)
 BLOCKED = -1
@@ -23,7 +32,8 @@ CACHE_LINE = 64
 class Table(NamedTuple):
     """Each feature has a row of `stride` numbers: planes of `width`, with one number per class.
 
-    Row 0 belongs to a constant feature that every input has.
+    Row 0 belongs to a constant feature that every input has. Like any rows pinned after it, it has
+    no id and is never evicted.
     """
 
     slots: Array  # here, heat counts a feature's uses and fades at each eviction

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from river_shorttext.classify import steps
+from river_shorttext.classify import explanation, steps
 from river_shorttext.classify._table import Step
 from river_shorttext.classify.labels import Labels
 from river_shorttext.classify.table import FeatureTable, Shape, width_for
@@ -106,10 +106,7 @@ class TableClassifier(Stateful, base.Classifier):
         """A dict for each row of a list, or else a frame with a column for each class."""
         inputs = self._batch(X)
         with self._lock:
-            matrix = np.empty((len(inputs), len(self._labels)))
-            for start, stop, answers in self._answers(inputs):
-                matrix[start:stop] = answers.probabilities
-            return frames.frame_like(inputs.origin, matrix, self._labels.names)
+            return frames.frame_like(inputs.origin, self._probabilities(inputs), self._labels.names)
 
     def predict_many(self, X: Any) -> Any:
         """The most probable class of each row: a list for a list, or else a series."""
@@ -119,6 +116,30 @@ class TableClassifier(Stateful, base.Classifier):
             for *_, answers in self._answers(inputs):
                 predicted += answers.name(answers.best())
             return frames.series_like(inputs.origin, predicted, self._labels.names)
+
+    def debug_one(self, x: Any) -> str:
+        """A table to print: how much each feature adds to the answer's lead over the runner-up."""
+        row = self._row(x)
+        with self._lock:
+            contest = explanation.contest(self._labels.names, self._predict(row))
+            prior = self._lead(rows.room_for(1, 0), contest)
+            weights = [self._lead(single, contest) - prior for single in row.singles()]
+        return explanation.table(contest, zip(map(str, x), weights, strict=True), {"prior": prior})
+
+    def rename_label(self, old: Any, new: Any) -> None:
+        """Give a class another label. If `new` is a class already, the two become one."""
+        with self._lock, uninterrupted():
+            position, heir = self._labels.position(old), self._labels.target(new)
+            if heir in (position, len(self._labels)):
+                names = self._labels.names
+                self._labels = Labels([*names[:position], new, *names[position + 1 :]])
+            else:
+                self._remove_class(position, heir)
+
+    def remove_label(self, label: Any) -> None:
+        """Forget a class. It is never predicted again, unless its label comes back."""
+        with self._lock, uninterrupted():
+            self._remove_class(self._labels.position(label), None)
 
     def _test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         """Learn like `learn_many`, and return each row's prediction from before its label."""
@@ -136,6 +157,12 @@ class TableClassifier(Stateful, base.Classifier):
         step = steps.one_question(row, table.width)
         self._run(row, step, 0, 1)
         return step.probabilities[0, : table.classes]
+
+    def _probabilities(self, inputs: Batch) -> Floats:
+        matrix = np.empty((len(inputs), len(self._labels)))
+        for start, stop, answers in self._answers(inputs):
+            matrix[start:stop] = answers.probabilities
+        return matrix
 
     def _answers(self, inputs: Batch) -> Iterator[tuple[int, int, Answers]]:
         for start, stop, block in inputs.blocks():
@@ -183,6 +210,15 @@ class TableClassifier(Stateful, base.Classifier):
         self._labels.add(label)
         if len(self._table) < features:
             self._after_eviction()
+
+    def _remove_class(self, position: int, heir: int | None) -> None:
+        self._table.remove_class(position, heir)
+        self._labels = Labels(self._labels.names[:position] + self._labels.names[position + 1 :])
+
+    def _lead(self, row: Rows, contest: explanation.Contest) -> float:
+        """How far the answer's score, which adds up over features, is above the runner-up's."""
+        self._predict(row)
+        return contest.lead(self._table.arrays.scores[0])
 
     def _make_room(self) -> None:
         features = len(self._table)

@@ -5,10 +5,12 @@ import numpy as np
 from river import base
 
 from river_shorttext.classify import _bayes
-from river_shorttext.classify._table import Step
+from river_shorttext.classify._table import FOUND, Step
 from river_shorttext.classify.base import TableClassifier
+from river_shorttext.classify.group_weights import GroupWeights
 from river_shorttext.classify.table import Shape
 from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 
@@ -24,6 +26,7 @@ class WeightedNB(TableClassifier):
         Added to every count.
     weights
         The weight of each attribute, as a dict. Attributes that it leaves out weigh 1.
+        `tuning.fit_weights` searches for weights, and sets this to `GroupWeights`.
     complement
         Score a class by how badly the other classes explain the input. This suits classes of
         unequal size. It uses no prior.
@@ -52,21 +55,38 @@ class WeightedNB(TableClassifier):
     def __init__(
         self,
         alpha: float = 1.0,
-        weights: Mapping[Any, float] | None = None,
+        weights: Mapping[Any, float] | GroupWeights | None = None,
         complement: bool = False,
         max_memory_mb: float = 512,
     ) -> None:
         super().__init__(Shape(np.float64, planes=1, totals=2), max_memory_mb)
         self.alpha = checks.number("alpha", alpha, 1e-12)
         self.complement = bool(complement)
-        if weights is not None and not isinstance(weights, Mapping):
+        self._weigh(weights)
+
+    def _weigh(self, weights: Mapping[Any, float] | GroupWeights | None) -> None:
+        if not isinstance(weights, Mapping | GroupWeights | None):
             raise TypeError(f"weights must be a dict, not {checks.describe(weights)}")
-        self.weights = weights
-        named = weights or {}
+        named = dict(weights) if isinstance(weights, Mapping) else {}
         ids = ids_of(named)
         exponents = np.array([checks.number(f"weights[{k!r}]", w) for k, w in named.items()])
-        order = ids.argsort()
-        self._rule = _bayes.Rule(self.alpha, self.complement, ids[order], exponents[order])
+        order, groups = ids.argsort(), (np.empty((0, 0)), np.empty((0, 0)))
+        if isinstance(weights, GroupWeights):
+            groups = weights.weights, weights.cuts
+        self.weights = named if isinstance(weights, Mapping) else weights
+        self._rule = _bayes.Rule(self.alpha, self.complement, ids[order], exponents[order], *groups)
+
+    def _quartile_cuts(self) -> Floats:
+        """Cuts for `GroupWeights`, midway between divergences so that ties stay on one side."""
+        bands, divergences = np.empty(self.n_features, np.int64), np.empty(self.n_features)
+        _bayes.standings(self._table.arrays, np.empty(1, FOUND), bands, divergences)
+        cuts = np.zeros((_bayes.BANDS, _bayes.QUARTILES - 1))
+        for band in np.unique(bands):
+            ranked = np.sort(divergences[bands == band])
+            quartiles = np.quantile(ranked, [0.25, 0.5, 0.75], method="lower")
+            above = np.append(ranked, ranked[-1] + 1)[np.searchsorted(ranked, quartiles, "right")]
+            cuts[band] = (quartiles + above) / 2
+        return cuts
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         return _bayes.run(self._table.arrays, self._rule, rows, step, start, stop)

@@ -120,6 +120,14 @@ class Monitor:
                 self.detected |= bool(self.detector.drift_detected)
         return None if self.rows_learnt % self.factor.chunk_size else self._end_chunk()
 
+    def remove_class(self, position: int, heir: int | None) -> None:
+        features, targets, weights = self._whole_chunk()
+        if heir is not None:
+            targets[targets == position] = heir
+        kept = targets != position
+        targets -= targets > position
+        self.chunk = [Lessons(features.where(kept), targets[kept], weights[kept])]
+
     def _end_chunk(self) -> Lessons | None:
         accuracy, drifted = self.hits / self.factor.chunk_size, self.detected
         if self.detector is None:
@@ -146,7 +154,13 @@ class Monitor:
             "hits": self.hits,
             "accuracy_before": np.array([self.accuracy_before]),
             "detected": self.detected,
-            "chunk": chunk.rows._asdict() | {"targets": chunk.targets, "weights": chunk.weights},
+            "chunk": {
+                "ids": chunk.rows.ids,
+                "values": chunk.rows.values,
+                "offsets": chunk.rows.offsets,
+                "targets": chunk.targets,
+                "weights": chunk.weights,
+            },
         }
 
     def restore(self, state: State, classes: int) -> None:

@@ -122,6 +122,11 @@ class FTRLOneVsRest(TableClassifier):
         for _ in range(factor.passes - 1):
             self._advance(chunk.rows, step, {}, 0, chunk.rows.size)
 
+    def _remove_class(self, position: int, heir: int | None) -> None:
+        super()._remove_class(position, heir)
+        if self._monitor is not None:
+            self._monitor.remove_class(position, heir)
+
     def _state(self) -> State:
         return super()._state() | {"drift": self._monitor and self._monitor.state()}
 

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import reprlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -29,6 +30,11 @@ class Labels:
             raise ValueError(f"the label {name!r} appears twice")
         self.positions[name] = len(self.names)
         self.names.append(name)
+
+    def position(self, label: Any) -> int:
+        if self.target(label) == len(self):
+            raise KeyError(f"{label!r} is not one of the labels, {reprlib.repr(self.names)}")
+        return self.positions[label]
 
     def target(self, label: Any) -> int:
         """The position of a label. For a new one, the position that it will get."""

@@ -13,12 +13,16 @@ _USUAL_SIZE = 4096
 
 
 def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:
-    return Step(targets, weights, probabilities, np.empty(rows.offsets[-1] + 1, FOUND))
+    return Step(targets, weights, probabilities, np.empty(_room(rows), FOUND))
 
 
 def questions(rows: Rows, width: int) -> Step:
     nothing = np.zeros(rows.size, np.int64), np.zeros(rows.size)
     return lessons(rows, *nothing, np.empty((rows.size, width)))
+
+
+def _room(rows: Rows) -> int:
+    return int(rows.offsets.item(-1) + 1 + rows.vectors.shape[1])
 
 
 class _PerThread(threading.local):
@@ -36,9 +40,9 @@ _THREAD = _PerThread()
 def one_lesson(row: Rows, target: int, weight: float) -> Step:
     step = _THREAD.lesson
     step.targets[0], step.weights[0] = target, weight
-    return step if row.offsets.item(1) < _USUAL_SIZE else lessons(row, *step[:3])
+    return step if _room(row) <= _USUAL_SIZE else lessons(row, *step[:3])
 
 
 def one_question(row: Rows, width: int) -> Step:
-    usual = row.offsets.item(1) < _USUAL_SIZE and width <= _USUAL_SIZE
+    usual = _room(row) <= _USUAL_SIZE and width <= _USUAL_SIZE
     return _THREAD.question if usual else questions(row, width)

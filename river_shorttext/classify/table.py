@@ -9,7 +9,7 @@ from river_shorttext.classify import _table
 from river_shorttext.classify._table import CACHE_LINE, USED, Table
 from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.core.lanes import LANES
-from river_shorttext.core.state import State
+from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
 from river_shorttext.features.index import SLOT
 
@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     planes: int  # numbers for each feature and class
     totals: int = 0  # float64 numbers for each class
     scores: int = 1  # lines of scratch space
+    pinned: int = 0  # rows after the constant's that are found by position
     pair_bytes: int = 0  # memory kept elsewhere for each pair of classes
 
 
@@ -40,17 +41,22 @@ class FeatureTable:
     def __init__(self, shape: Shape, max_memory_mb: float) -> None:
         self.shape = shape
         self.max_memory_mb = max_memory_mb
+        self._unnamed = 1 + shape.pinned
         self.check_fits(1)
-        self._start(0, np.zeros(1, SLOT))
+        self._start(0, np.zeros(self._unnamed, SLOT))
 
     def __len__(self) -> int:
-        """The number of features, the constant aside."""
-        return int(self.arrays.sizes[USED]) - 1
+        """The number of features that have an id."""
+        return self._rows - self._unnamed
+
+    @property
+    def _rows(self) -> int:
+        return int(self.arrays.sizes[USED])
 
     @property
     def numbers(self) -> Array:
         """A live view, indexed by row, plane and class."""
-        return self._padded(len(self) + 1)[..., : self.arrays.classes]
+        return self._padded(self._rows)[..., : self.arrays.classes]
 
     @property
     def totals(self) -> Array:
@@ -59,12 +65,12 @@ class FeatureTable:
 
     def entries(self) -> Array:
         """The id and the heat of each row."""
-        entries = np.empty(len(self) + 1, SLOT)
+        entries = np.zeros(self._rows, SLOT)
         _table.sort_by_row(self.arrays.slots, entries)
         return entries
 
     def check_fits(self, classes: int) -> None:
-        if self._limit(classes) < _MIN_ROWS:
+        if self._limit(classes) < _MIN_ROWS + 2 * self.shape.pinned:
             raise ValueError(
                 f"max_memory_mb={self.max_memory_mb:g} is too little for {classes:,} "
                 f"class{'es' if classes > 1 else ''}; raise it, or check that the labels are labels"
@@ -85,8 +91,11 @@ class FeatureTable:
         else:
             self._rearrange(classes, np.arange(old.classes))
 
-    def remove_class(self, position: int) -> None:
+    def remove_class(self, position: int, heir: int | None = None) -> None:
+        """Drop a class, after adding its numbers to those of an `heir`."""
         classes = self.arrays.classes
+        for array in (self.numbers, self.totals) if heir is not None else ():
+            array[..., heir] += array[..., position]
         self._rearrange(classes - 1, np.delete(np.arange(classes), position))
 
     def state(self) -> State:
@@ -103,16 +112,20 @@ class FeatureTable:
         classes = numbers.shape[-1]
         self.check_fits(classes)
         ids, heat = state["ids"], state["heat"]
-        if not 0 < len(ids) <= self._limit(classes):
+        if not self._unnamed <= len(ids) <= self._limit(classes):
             raise ValueError("the features do not fit max_memory_mb")
-        shapes = ids.shape, heat.shape, numbers.shape, state["totals"].shape
-        rows, shape = len(ids), self.shape
-        if shapes != ((rows,), (rows,), (rows, shape.planes, classes), (shape.totals, classes)):
-            raise ValueError("the arrays of the feature table do not match")
+        rows, (_, planes, totals, *_) = len(ids), self.shape
+        check_shapes(
+            state,
+            ids=(rows,),
+            heat=(rows,),
+            numbers=(rows, planes, classes),
+            totals=(totals, classes),
+        )
         entries = index.entries_for(ids)
         entries["heat"] = heat
         self._start(classes, entries)
-        if ids[0] or len(self) + 1 != rows:
+        if ids[: self._unnamed].any() or self._rows != rows:
             raise ValueError("the ids of the features are not all different")
         self.numbers[:], self.totals[:] = numbers, state["totals"]
 
@@ -134,7 +147,7 @@ class FeatureTable:
     def _rearrange(self, classes: int, kept: Ints) -> None:
         """Change to a number of `classes`, of which the first are the `kept` ones."""
         limit = self._limit(classes)
-        entries = self._evict(limit) if len(self) + 1 > limit else self.entries()
+        entries = self._evict(limit) if self._rows > limit else self.entries()
         old = self._padded(len(entries))
         self._arrange(classes, len(entries), entries, self.totals[:, kept])
         new = self._padded(len(entries))
@@ -148,7 +161,7 @@ class FeatureTable:
         """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
         entries = self.entries()
         heat, surplus = entries["heat"], len(entries) - (limit - limit // 4)
-        heat[0] = np.inf
+        heat[: self._unnamed] = np.inf
         lukewarm = np.partition(heat, surplus)[surplus]
         keep = heat >= lukewarm
         keep[np.flatnonzero(heat == lukewarm)[: surplus - (~keep).sum()]] = False  # oldest first
@@ -170,7 +183,7 @@ class FeatureTable:
             slots.view(np.uint8)[:] = 0
         else:
             slots = index.empty_index(capacity)
-        rows = 1 + index.insert(slots, entries)
+        rows = self._unnamed + index.insert(slots, entries)
         padded = np.zeros((self.shape.totals, width))
         padded[:, : totals.shape[1]] = totals
         self.arrays = Table(

@@ -200,6 +200,13 @@ def _emit_power_of_two(builder: Any, value: Any) -> Any:
     return builder.bitcast(builder.shl(biased, integer(mantissa)), value.type)
 
 
+def _emit_rough_log2(builder: Any, value: Any) -> Any:
+    integer, mantissa, bias = _layout(value)
+    bits = builder.sub(builder.bitcast(value, integer(0).type), integer(bias << mantissa))
+    unit = ir.Constant(value.type, [2.0**-mantissa] * LANES)
+    return builder.fmul(builder.sitofp(bits, value.type), unit)
+
+
 _binary(_add, operator.add, operator.iadd)
 _binary(lambda builder, a, b: builder.fsub(a, b, flags=["contract"]), operator.sub, operator.isub)
 _binary(lambda builder, a, b: builder.fmul(a, b, flags=["contract"]), operator.mul, operator.imul)
@@ -215,6 +222,8 @@ largest = _unary(lambda builder, value: _reduce(builder, _larger, value), scalar
 # 1 in lane `n`, or in the lanes before it, and 0 in the others.
 one_at = _unary(lambda builder, n: _where_position(builder, "==", n), _SINGLE)
 ones_before = _unary(lambda builder, n: _where_position(builder, "<", n), _SINGLE)
+# Exact at powers of two and straight between them, so within 0.09, at a tenth of the cost.
+rough_log2 = _unary(_emit_rough_log2)
 
 _round = _unary(lambda builder, value: _llvm(builder, "llvm.rint", value))
 _exponent = _unary(_emit_exponent)

@@ -29,12 +29,9 @@ class Stateful(base.Estimator):
     def _restore(self, state: State) -> None:
         """Copy `state` into a new estimator."""
 
-    def _parameters(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
     def __getstate__(self) -> State:
         with self._lock:
-            return {"parameters": self._parameters(), "state": copy.deepcopy(self._state())}
+            return {"parameters": parameters_of(self), "state": copy.deepcopy(self._state())}
 
     def __setstate__(self, pickled: State) -> None:
         type(self).__init__(self, **pickled["parameters"])
@@ -48,6 +45,18 @@ class Stateful(base.Estimator):
             with self._lock:
                 clone._restore(self._state())
         return clone
+
+
+def parameters_of(thing: Any) -> dict[str, Any]:
+    """The arguments that build `thing` anew. It keeps each under the argument's own name."""
+    return {name: getattr(thing, name) for name in inspect.signature(type(thing)).parameters}
+
+
+def check_shapes(state: State, **shapes: tuple[int, ...]) -> None:
+    """Refuse a state whose arrays would be broadcast, or lead a kernel astray."""
+    for name, shape in shapes.items():
+        if state[name].shape != shape:
+            raise ValueError(f"{name} has the shape {state[name].shape} instead of {shape}")
 
 
 @contextlib.contextmanager

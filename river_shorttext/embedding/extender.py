@@ -9,7 +9,6 @@ from river import base as river
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ints, offsets_of
 from river_shorttext.core.state import State, uninterrupted
-from river_shorttext.features.weights import check_weight, weights_of
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.embedding.vectors import WordVectors
@@ -17,6 +16,7 @@ from river_shorttext.embedding.word2vec import EmptyVocabularyError
 from river_shorttext.features import batch, frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.transformer import BatchTransformer
+from river_shorttext.features.weights import check_weight, weights_of
 from river_shorttext.text.inputs import Texts, text_of, texts_of
 
 _BUFFERED_LENGTH = 5000  # characters of each text
@@ -154,7 +154,7 @@ class Word2vecExtender(BatchTransformer):
 
     def _matrix(self, texts: Texts) -> tuple[Sequence[str], Array]:
         with self._lock:
-            matrix = np.empty((len(texts.texts), self._dim))
+            matrix = np.zeros((len(texts.texts), self._dim))
             for start, stop in batch.spans(texts.lengths):
                 self._embed(texts.texts[start:stop], matrix[start:stop])
         return _names(self.prefix, matrix.shape[1]), matrix
@@ -164,13 +164,9 @@ class Word2vecExtender(BatchTransformer):
         return _OWN_DIM if self._extension is None else self._extension.base.dim
 
     def _embed(self, texts: Sequence[str], out: Array | None = None) -> Array:
-        if out is None:
-            out = np.empty((len(texts), self._dim))
         if self._extension is None:
-            out[:] = 0
-        else:
-            self._extension.embed(self._extension.base._cutter.cut(texts).texts, self.scale, out)
-        return out
+            return np.zeros((len(texts), _OWN_DIM))
+        return self._extension.embed(texts, self.scale, out)
 
     def _learn(self, texts: list[str]) -> None:
         with self._lock:
@@ -217,7 +213,10 @@ class Word2vecExtender(BatchTransformer):
         }
 
     def _restore(self, state: State) -> None:
-        self._chunk, self._buffer = list(state["chunk"]), list(state["buffer"])
+        self._chunk, self._buffer = (
+            texts_of(state[name], None).texts for name in ("chunk", "buffer")
+        )
+        del self._chunk[self.chunk_size - 1 :]
         if state["extension"] is not None:
             self._extension = Extension(self.base or state["trained_base"], self.max_words)
             self._extension.restore(state["extension"])

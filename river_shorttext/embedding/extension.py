@@ -1,9 +1,11 @@
 """The vectors of words that the base lacks."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Ints, offsets_of
-from river_shorttext.core.state import State
+from river_shorttext.core.state import State, check_shapes
 from river_shorttext.embedding import _vectors
 from river_shorttext.embedding._vectors import UNKNOWN, WINDOW, Units
 from river_shorttext.embedding.cutting import Cut
@@ -25,9 +27,13 @@ class Extension:
     def __len__(self) -> int:
         return len(self.words)
 
-    def embed(self, texts: Units, scale: float | None, out: Array) -> None:
-        """Write each text's mean vector to `out`, at the length `scale` if one is given."""
-        _vectors.average(texts, self.base.matrix, self._slots, self.vectors, scale or 0.0, out)
+    def embed(self, texts: Sequence[str], scale: float | None, out: Array | None = None) -> Array:
+        """Each text's mean vector, at the length `scale` if one is given."""
+        if out is None:
+            out = np.empty((len(texts), self.base.dim))
+        units = self.base._cutter.cut(texts).texts
+        _vectors.average(units, self.base.matrix, self._slots, self.vectors, float(scale or 0), out)
+        return out
 
     def learn(self, cut: Cut) -> None:
         """Train the unknown words of some texts. The cost does not depend on the vocabulary."""
@@ -76,6 +82,8 @@ class Extension:
 
     def restore(self, state: State) -> None:
         words, self._round = list(state["words"]), int(state["round"])
+        size = len(words)
+        check_shapes(state, vectors=(size, self.base.dim), uses=(size,), last_seen=(size,))
         self._keep(words, [state["vectors"], state["uses"], state["last_seen"]], len(words))
 
     def _add(self, words: list[str]) -> None:

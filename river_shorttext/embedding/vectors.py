@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from river_shorttext.core.arrays import Array
-from river_shorttext.core.state import State
+from river_shorttext.core.state import parameters_of
 from river_shorttext.embedding import cutting, hub, vector_files, word2vec
 from river_shorttext.embedding._vectors import UNKNOWN, Tree
 from river_shorttext.features.rows import MAX_VALUE
@@ -47,7 +47,7 @@ class WordVectors:
         self,
         words: Sequence[str],
         matrix: Any,
-        tree: Tree | None = None,
+        tree: Sequence[Any] | None = None,
         tokenizer: str | None = None,
     ) -> None:
         self._words, self._matrix = tuple(words), _frozen(matrix, np.float32)
@@ -138,6 +138,14 @@ class WordVectors:
         return self._matrix
 
     @property
+    def tree(self) -> tuple[Array, ...]:
+        return tuple(self._tree)
+
+    @property
+    def tokenizer(self) -> str | None:
+        return self._tokenizer
+
+    @property
     def dim(self) -> int:
         return int(self._matrix.shape[1])
 
@@ -160,15 +168,7 @@ class WordVectors:
         return self
 
     def __reduce__(self) -> Any:
-        return type(self), tuple(self._parameters().values())
-
-    def _parameters(self) -> State:
-        return {
-            "words": list(self._words),
-            "matrix": self._matrix,
-            "tree": list(self._tree),
-            "tokenizer": self._tokenizer,
-        }
+        return type(self), tuple(parameters_of(self).values())
 
     def _row(self, word: str) -> int:
         rows = self._cutter.cut([word]).texts.units["row"]

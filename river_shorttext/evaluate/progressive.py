@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from river import base
+
 from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
@@ -83,7 +85,9 @@ def iter_predictions(
     dataset: Iterable[Any], model: Any, chunk_size: int = 1, delay: int = 0
 ) -> Iterator[Predictions]:
     """The predictions behind `prequential`, a few thousand rows at a time."""
-    schedule = Schedule(checks.integer("chunk_size", chunk_size, 1), checks.integer("delay", delay))
+    if not isinstance(steps_of(model)[-1], base.Classifier):
+        raise TypeError(f"expected a River classifier, or a pipeline ending in one, got {model}")
+    schedule = Schedule(chunk_size, delay)
 
     def run() -> Iterator[Predictions]:
         stop = 0

@@ -41,6 +41,16 @@ def slabs(dataset: Iterable[Any], size: int) -> Iterator[Slab]:
         start += len(inputs)
 
 
+def whole(dataset: Iterable[Any]) -> Slab:
+    """All rows of a data set, checked."""
+    inputs, labels, weights = [], [], [np.empty(0)]
+    for slab in slabs(dataset, 2**16):
+        inputs += slab.inputs
+        labels += slab.labels
+        weights.append(slab.weights)
+    return Slab(0, inputs, labels, np.concatenate(weights))
+
+
 def _columns(dataset: Any, size: int) -> Iterator[tuple[list[Any], list[Any], Any]]:
     if is_ours(dataset) and hasattr(dataset, "batches"):
         yield from ((inputs, labels, None) for inputs, labels in dataset.batches(size))
@@ -74,7 +84,8 @@ class Schedule:
     """
 
     def __init__(self, chunk_size: int, delay: int) -> None:
-        self.chunk_size, self.delay = chunk_size, max(delay, 1)
+        self.chunk_size = checks.integer("chunk_size", chunk_size, 1)
+        self.delay = max(checks.integer("delay", delay), 1)
         self.waiting = Slab(0, [], [], np.empty(0))
 
     def events(self, slab: Slab) -> tuple[Events, Ints]:

@@ -29,14 +29,16 @@ class Outcome(NamedTuple):
     probabilities: Callable[[], list[dict[Any, float]]]
 
 
-def play(model: Any, events: Events) -> Outcome:
+def play(model: Any, events: Events, need_probabilities: bool = False) -> Outcome:
     """This package's models take all events in compiled code. Others take them one by one."""
-    classifier = steps_of(model)[-1]
-    if not isinstance(classifier, base.Classifier):
-        raise TypeError(f"expected a River classifier, or a pipeline ending in one, got {model}")
-    if not is_compiled(model):
-        return _one_by_one(model, classifier, events)
-    return _outcome(test_then_train(model, *events[:3]), events.asked)
+    if is_compiled(model):
+        return _outcome(test_then_train(model, *events[:3]), events.asked)
+    last = steps_of(model)[-1]
+    if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(last):
+        raise TypeError(f"the data set has sample weights, but {last} takes none")
+    # A classifier with its own `predict_one` may not answer with its most probable label.
+    most_probable = is_ours(last) or type(last).predict_one is base.Classifier.predict_one
+    return _one_by_one(model, events, need_probabilities or most_probable)
 
 
 def _outcome(answers: Answers, asked: Array) -> Outcome:
@@ -54,13 +56,7 @@ def _outcome(answers: Answers, asked: Array) -> Outcome:
     return Outcome(answers.name(best), confidence, probabilities)
 
 
-def _one_by_one(model: Any, classifier: base.Classifier, events: Events) -> Outcome:
-    # A classifier with its own `predict_one` may not answer with its most probable label.
-    by_probability = is_ours(classifier) or (
-        type(classifier).predict_one is base.Classifier.predict_one
-    )
-    if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(classifier):
-        raise TypeError(f"the data set has sample weights, but {classifier} takes none")
+def _one_by_one(model: Any, events: Events, by_probability: bool) -> Outcome:
     predicted, shares = [], []
     for x, y, w, asked in zip(*events[:2], events.weights.tolist(), events.asked, strict=True):
         if asked and by_probability:
@@ -77,6 +73,6 @@ def _one_by_one(model: Any, classifier: base.Classifier, events: Events) -> Outc
     return Outcome(predicted, np.array(confidence, np.float64), lambda: shares)
 
 
-def _takes_weights(classifier: base.Classifier) -> bool:
-    parameters = inspect.signature(classifier.learn_one).parameters.values()
+def _takes_weights(estimator: Any) -> bool:
+    parameters = inspect.signature(estimator.learn_one).parameters.values()
     return any(p.name == "w" or p.kind is p.VAR_KEYWORD for p in parameters)

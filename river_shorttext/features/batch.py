@@ -29,6 +29,7 @@ class Batch:
     rows: Callable[[int, int], Rows]  # builds the rows from a start to a stop
     origin: frames.Origin = None
     signed: bool = False  # whether values may be negative
+    ready: bool = False  # whether the rows exist already
 
     def __len__(self) -> int:
         return len(self.bulk)
@@ -39,6 +40,9 @@ class Batch:
     def blocks(self) -> Iterator[tuple[int, int, Rows]]:
         """The start, stop and rows of each block. A second thread builds one block ahead."""
         first, *others = spans(self.bulk)
+        if self.ready:
+            yield from ((*span, self.rows(*span)) for span in (first, *others))
+            return
         span, block = first, self.rows(*first)
         if others:
             with ThreadPoolExecutor(1, "river_shorttext") as builder:
@@ -58,8 +62,13 @@ def spans(bulk: Ints) -> list[tuple[int, int]]:
     return list(itertools.pairwise([0, *cuts.tolist(), len(bulk)]))
 
 
+def computed(lazy: Batch) -> Rows:
+    """All rows of a batch at once."""
+    return rows.stack([block for *_, block in lazy.blocks()])
+
+
 def of_rows(ready: Rows, origin: frames.Origin = None, signed: bool = False) -> Batch:
-    return Batch(np.diff(ready.offsets), ready.between, origin, signed)
+    return Batch(np.diff(ready.offsets), ready.between, origin, signed, ready=True)
 
 
 def of_matrix(

@@ -1,7 +1,7 @@
 """Sparse rows of features, in the form that kernels read."""
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ class Rows(NamedTuple):
     ids: Ids
     values: Floats
     offsets: Ints
+    vectors: Floats = np.empty((1, 0))  # a dense part for each row, for ShortTextClassifier alone
 
     @property
     def size(self) -> int:
@@ -30,6 +31,12 @@ class Rows(NamedTuple):
         first, last = self.offsets[start], self.offsets[stop]
         offsets = self.offsets[start : stop + 1] - first
         return Rows(self.ids[first:last], self.values[first:last], offsets)
+
+    def singles(self) -> "Iterator[Rows]":
+        """Each feature of the first row, as a row of its own."""
+        offsets, vectors = np.array([0, 1]), np.zeros_like(self.vectors)
+        for at in range(self.offsets[1]):
+            yield Rows(self.ids[at : at + 1], self.values[at : at + 1], offsets, vectors)
 
     def where(self, chosen: Array) -> "Rows":
         """A copy of the rows for which `chosen` is true."""

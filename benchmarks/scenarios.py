@@ -1,0 +1,97 @@
+"""Ways in which a stream changes, and how a model is scored on each."""
+
+import collections
+import random
+
+import numpy as np
+
+from river_shorttext import evaluate
+
+
+def predictions(model, texts, labels, **options):
+    batches = evaluate.iter_predictions(zip(texts, labels, strict=True), model, **options)
+    return np.array([label for batch in batches for label in batch.predicted], object)
+
+
+def accuracy(model, texts, labels, start=0, stop=None, **options):
+    """Of test-then-train, on the rows from `start` to `stop`."""
+    hits = predictions(model, texts[:stop], labels[:stop], **options) == np.array(labels[:stop])
+    return hits[start:].mean()
+
+
+def f1(model, texts, labels, label, start):
+    """Of test-then-train, for one label from row `start` on."""
+    said = predictions(model, texts, labels)[start:] == label
+    true = np.array(labels[start:]) == label
+    return 2 * (said & true).sum() / (said.sum() + true.sum())
+
+
+def frozen_accuracy(model, texts, labels, stop):
+    """On the rows after `stop`, with learning stopped there."""
+    rows = [(*row, {"w": float(i < stop)}) for i, row in enumerate(zip(texts, labels, strict=True))]
+    predicted = [label for b in evaluate.iter_predictions(rows, model) for label in b.predicted]
+    return (np.array(predicted[stop:], object) == np.array(labels[stop:])).mean()
+
+
+# Each of the following rebuilds a scenario from any stream. The seed picks order and classes.
+CHANGE = 6000
+
+
+def _shuffled(texts, labels, seed):
+    rng, rows = random.Random(seed), list(zip(texts, labels, strict=True))
+    rng.shuffle(rows)
+    common = [label for label, _ in collections.Counter(labels).most_common(6)]
+    return rows, rng.sample(common, 3)
+
+
+def _relabelled(model, rows, new_labels):
+    rows = rows[:CHANGE] + [(text, new_labels.get(y, y)) for text, y in rows[CHANGE:]]
+    return accuracy(model, *zip(*rows, strict=True), CHANGE, CHANGE + 2000)
+
+
+def swap(model, texts, labels, seed):
+    """Three classes trade labels. Accuracy on the next 2,000 rows."""
+    rows, (a, b, c) = _shuffled(texts, labels, seed)
+    return _relabelled(model, rows, {a: b, b: c, c: a})
+
+
+def rename_and_merge(model, texts, labels, seed):
+    """One class gets a new label and two others become one. Accuracy on the next 2,000 rows."""
+    rows, (a, b, c) = _shuffled(texts, labels, seed)
+    return _relabelled(model, rows, {a: "renamed", b: c})
+
+
+def new_class(model, texts, labels, seed):
+    """A class first appears late, then every tenth row. Its F1 on its 11th to 100th rows."""
+    rows, (new, *_) = _shuffled(texts, labels, seed)
+    late, others = [r for r in rows if r[1] == new], [r for r in rows if r[1] != new]
+    start = min(CHANGE, len(others) - 900)
+    stream = others[:start]
+    for index in range(100):
+        stream += [late[index], *others[start + 9 * index :][:9]]
+    return f1(model, *zip(*stream, strict=True), new, start + 100)
+
+
+def burst(model, texts, labels, seed):
+    """Up to 300 rows of one class, after which learning stops. Accuracy on 3,000 more."""
+    rows, (label, *_) = _shuffled(texts, labels, seed)
+    run = [row for row in rows[CHANGE + 3000 :] if row[1] == label][:300]
+    stream = rows[:CHANGE] + run + rows[CHANGE : CHANGE + 3000]
+    return frozen_accuracy(model, *zip(*stream, strict=True), CHANGE + len(run))
+
+
+def sorted_by_label(model, texts, labels, seed):
+    """Training rows come class by class, as in many spreadsheets. Accuracy on 3,000 more."""
+    rows, _ = _shuffled(texts, labels, seed)
+    stream = sorted(rows[:CHANGE], key=lambda row: row[1]) + rows[CHANGE : CHANGE + 3000]
+    return frozen_accuracy(model, *zip(*stream, strict=True), CHANGE)
+
+
+REBUILT = swap, rename_and_merge, new_class, burst, sorted_by_label
+# The stream that each fixed scenario runs on, and its score.
+FIXED = {
+    "relabel": ("relabel", lambda *run: accuracy(*run, 12_000, 14_000)),
+    "new class": ("new_class", lambda *run: f1(*run, "health", 8100)),
+    "burst": ("burst", lambda *run: frozen_accuracy(*run, 8300)),
+    "late labels": ("crisislex26", lambda *run: accuracy(*run, delay=501)),
+}

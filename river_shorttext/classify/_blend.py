@@ -1,0 +1,181 @@
+"""The kernel of ShortTextClassifier: blend the experts, reroute, and learn from the outcome."""
+
+import math
+from typing import NamedTuple
+
+from river_shorttext.classify import _experts, _ftrl, _rerouting
+from river_shorttext.classify._bayes import ROWS, softmax, sum_of
+from river_shorttext.classify._experts import EXPERTS, LINEAR, PRIOR, SHARES
+from river_shorttext.classify._rerouting import TRUST
+from river_shorttext.classify._table import BLOCKED, Step, Table, admit, locate, normalise
+from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.lanes import LANES, double, largest, load, one_at, single, store, total
+from river_shorttext.features.rows import Rows
+
+# More lines of `Table.scores`. The last two hold one number for each expert.
+BLEND, SCALES, VARIANCES = range(SHARES + 1, SHARES + 4)
+SCORE_LINES = SHARES + 4
+RUNS = TRUST + 1  # the line of `Table.totals` with the number of runs of each label
+# Lines of `Blend.experts`, and positions in `Blend.stream`.
+WEIGHT, SQUARED_GRADIENTS, VARIANCE = range(3)
+SCORED, LAST_TARGET, REPETITION = range(3)
+
+_RATE = 0.14
+_VARIANCE_RATE = 0.002
+_REPETITION_RATE = 0.15
+_DOMINANT = 0.8  # a label with this share of the stream may repeat without being a burst
+_NEGLIGIBLE = 0.01  # errors below this are not worth a step
+
+
+class Blend(NamedTuple):
+    """What the classifier has learnt beside its table."""
+
+    experts: Floats
+    stream: Floats
+    routes: Floats
+    moments: Floats  # the mean and variance of each axis of the text vectors
+
+
+class Parts(NamedTuple):
+    """Switches for measuring what each mechanism is worth."""
+
+    experts: int = 2**EXPERTS - 1  # a bit for each
+    informativeness: bool = True
+    rerouting: bool = True
+    burst_guard: bool = True
+
+
+@kernel
+def run(
+    table: Table,
+    rule: _ftrl.Rule,
+    blend: Blend,
+    parts: Parts,
+    rows: Rows,
+    step: Step,
+    start: int,
+    stop: int,
+) -> int:
+    dim, shares = blend.moments.shape[1], table.scores[BLEND]
+    found, axes = step.found[dim:], step.found[:dim]
+    for row in range(start, stop):
+        known, new = locate(table, rows, row, found)
+        vector = rows.vectors[row if dim else 0]
+        _experts.score_ngrams(table, rule, found[1:known], parts.informativeness)
+        has_vector = _experts.score_vector(table, rule, vector, blend.moments, axes)
+        factor = _experts.normaliser(rows, found, known, new)
+        informed = known > 1 or has_vector
+        top = _mix(table, blend, parts, factor, informed and table.classes > 0)
+        routed = informed and parts.rerouting
+        if len(step.probabilities):
+            _answer(table, blend, top, routed, step.probabilities[row])
+        target, weight = step.targets[row], step.weights[row]
+        if weight == 0:
+            continue
+        count = admit(table, rows, found, known, new, target)
+        if count == BLOCKED:
+            return row
+        _experts.weigh_new(found[known:count])
+        credit = max(_novelty(table, blend.stream, target), not parts.burst_guard)
+        # Until a label has come back, as none does in a sorted file, it is no fair test.
+        if informed and table.totals[RUNS, target] > 1:
+            if routed:
+                taught = credit * min(weight, 1.0)
+                credit *= 1 - _rerouting.update(table, blend.routes, shares, top, target, taught)
+            _reweigh(table, blend, target, credit * weight)
+        _correct(table, rule, found[1:count], axes, factor, target, credit * weight)
+        _experts.count(table, found[1:count], target, weight)
+        if has_vector:
+            _experts.track_moments(vector, blend.moments, blend.stream[SCORED])
+    return stop
+
+
+@inline
+def _mix(table: Table, blend: Blend, parts: Parts, factor: float, informed: bool) -> int:
+    """Write the blend's probabilities, or else the priors, and return the most probable class."""
+    shares, experts = table.scores[BLEND], blend.experts
+    for lane in range(0, table.width, LANES):
+        store(shares, lane, double(0) if informed else load(table.totals[ROWS], lane))
+    if not informed:
+        normalise(shares, table.width)
+        return 0
+    rate = max(1 / (blend.stream[SCORED] + 2), _VARIANCE_RATE)
+    for expert in range(EXPERTS):
+        scores, scale = table.scores[expert], factor if expert == LINEAR else 1.0
+        variance = experts[VARIANCE, expert]
+        own = _experts.variance(table, scores) * scale**2
+        variance += rate * (own - variance)
+        if expert != PRIOR:
+            # Its usual spread puts an expert on the others' scale. Its spread on this text tempers
+            # the certainty that a long text would bring.
+            scale /= math.sqrt((variance + own) / 2 + 1e-9)
+        scale *= (parts.experts >> expert) & 1
+        table.scores[SCALES, expert], table.scores[VARIANCES, expert] = scale, variance
+        for lane in range(0, table.width, LANES):
+            vote = load(scores, lane) * (scale * experts[WEIGHT, expert])
+            store(shares, lane, load(shares, lane) + vote)
+    softmax(table, shares, shares)
+    top = 0
+    for position in range(table.classes):
+        if shares[position] > shares[top]:
+            top = position
+    return top
+
+
+@inline
+def _answer(table: Table, blend: Blend, top: int, routed: bool, out: Floats) -> None:
+    if routed and table.classes:
+        _rerouting.reroute(table, blend.routes, table.scores[BLEND], top, out)
+    else:
+        for lane in range(0, table.width, LANES):
+            store(out, lane, load(table.scores[BLEND], lane))
+
+
+@inline
+def _novelty(table: Table, stream: Floats, target: int) -> float:
+    """1, falling to 0 while one label repeats: a burst says little about telling classes apart."""
+    repeated = target == stream[LAST_TARGET]
+    table.totals[RUNS, target] += not repeated
+    if table.totals[RUNS, target] > 1:
+        repeated &= table.totals[ROWS, target] < _DOMINANT * sum_of(table, ROWS)
+    stream[REPETITION] += _REPETITION_RATE * (repeated - stream[REPETITION]) + 1e-100
+    stream[LAST_TARGET] = target
+    return float(min(3 * (1 - stream[REPETITION]), 1.0) ** 2)
+
+
+@inline
+def _reweigh(table: Table, blend: Blend, target: int, weight: float) -> None:
+    """One AdaGrad step on the experts' weights, for the blend's log loss."""
+    experts = blend.experts
+    for expert in range(EXPERTS):
+        scores, expected = table.scores[expert], double(0)
+        for lane in range(0, table.width, LANES):
+            expected += load(table.scores[BLEND], lane) * load(scores, lane)
+        gradient = (total(expected) - scores[target]) * table.scores[SCALES, expert] * weight
+        experts[SQUARED_GRADIENTS, expert] += gradient * gradient
+        step = _RATE * gradient / math.sqrt(experts[SQUARED_GRADIENTS, expert] + 1)
+        experts[WEIGHT, expert] -= step
+        if expert != PRIOR:
+            experts[WEIGHT, expert] = max(experts[WEIGHT, expert], 0.0)
+        change = table.scores[VARIANCES, expert] - experts[VARIANCE, expert]
+        experts[VARIANCE, expert] += change * min(weight, 1.0)
+    blend.stream[SCORED] += min(weight, 1.0)
+
+
+@inline
+def _correct(
+    table: Table,
+    rule: _ftrl.Rule,
+    ngrams: Array,
+    axes: Array,
+    factor: float,
+    target: int,
+    weight: float,
+) -> None:
+    """The linear experts learn the blend's errors, not the labels, and so add what it lacks."""
+    for lane in range(0, table.width, LANES):
+        error = load(table.scores[BLEND], lane) - one_at(target - lane)
+        if largest(error * error) > _NEGLIGIBLE**2 and weight > 1e-9:
+            _ftrl.descend(table, rule, ngrams, lane, single(error * (weight * factor)))
+            _ftrl.descend(table, rule, axes, lane, single(error * weight))

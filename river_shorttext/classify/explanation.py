@@ -1,0 +1,132 @@
+"""Why a classifier gave its answer, as data, as a table and as highlighted text."""
+
+import html
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from river_shorttext.core.arrays import Floats
+from river_shorttext.core.display import printable
+
+_FOR, _AGAINST = "0, 114, 178", "213, 94, 0"  # blue and orange, which the colour-blind tell apart
+
+
+class Contest(NamedTuple):
+    """The answer and the runner-up. Either is None if the model has too few classes."""
+
+    label: Any = None
+    probability: float = 0.0
+    rival: Any = None
+    log_odds: float = 0.0
+    positions: tuple[int, int] = (0, 0)
+
+    def lead(self, scores: Floats) -> float:
+        return float(scores[self.positions[0]] - scores[self.positions[1]])
+
+
+def contest(labels: list[Any], probabilities: Floats) -> Contest:
+    if len(labels) < 2:
+        return Contest(labels[0], 1.0) if labels else Contest()
+    best, second = (-probabilities).argsort(kind="stable")[:2].tolist()
+    log_odds = math.log(probabilities[best] / max(probabilities[second], 1e-300))
+    return Contest(
+        labels[best], float(probabilities[best]), labels[second], log_odds, (best, second)
+    )
+
+
+class Word(NamedTuple):
+    """The span `start:end` of the original text. A positive weight is for the answer."""
+
+    text: str
+    start: int
+    end: int
+    weight: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The weights of the `words`, the `prior` and the `relabelling` add up to the `score`.
+
+    Attributes
+    ----------
+    text
+        The original text.
+    words
+        Its words, punctuation marks and emoji, in order.
+    prior
+        The part of the score that no word accounts for.
+    relabelling
+        The part that comes from a recent change in what labels mean.
+    """
+
+    text: str
+    _contest: Contest
+    words: list[Word]
+    prior: float
+    relabelling: float
+
+    @property
+    def label(self) -> Any:
+        """The answer."""
+        return self._contest.label
+
+    @property
+    def probability(self) -> float:
+        return self._contest.probability
+
+    @property
+    def rival(self) -> Any:
+        """The runner-up."""
+        return self._contest.rival
+
+    @property
+    def score(self) -> float:
+        """The logarithm of how many times more probable the answer is than its rival."""
+        return self._contest.log_odds
+
+    def __str__(self) -> str:
+        others = {"prior": self.prior, "relabelling": self.relabelling}
+        return table(self._contest, ((word.text, word.weight) for word in self.words), others)
+
+    def highlighted(self) -> str:
+        """The text as HTML: blue words are for the answer, and orange ones for its rival."""
+        strongest, pieces, done = max([1.0, *(abs(word.weight) for word in self.words)]), [], 0
+        for _, start, end, weight in self.words:
+            colour = f"{_FOR if weight > 0 else _AGAINST}, {0.6 * abs(weight) / strongest:.2f}"
+            pieces += [
+                _escaped(self.text[done:start]),
+                f'<span style="background: rgba({colour})" title="{weight:+.2f}">',
+                _escaped(self.text[max(start, done) : end]),
+                "</span>",
+            ]
+            done = end
+        return f"<bdi>{''.join(pieces)}{_escaped(self.text[done:])}</bdi>"
+
+    def _repr_html_(self) -> str:
+        # The classes keep a notebook from reading `$x$` as a formula.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_escaped(_verdict(self._contest))}'
+            f"</b></p><p>{self.highlighted()}</p></div>"
+        )
+
+
+def table(contest: Contest, parts: Iterable[tuple[str, float]], others: dict[str, float]) -> str:
+    """The verdict, then each part of the score, strongest first, then their sum."""
+    if contest.rival is None:
+        return _verdict(contest)
+    lines = [(printable(name), weight) for name, weight in sorted(parts, key=lambda p: -abs(p[1]))]
+    lines += [(f"({name})", weight) for name, weight in others.items() if abs(weight) >= 0.0005]
+    lines.append(("(total)", sum(weight for _, weight in lines)))
+    return "\n".join([_verdict(contest), *(f"{weight:+9.3f}  {name}" for name, weight in lines)])
+
+
+def _verdict(contest: Contest) -> str:
+    if contest.label is None:
+        return "no answer: the model has not learnt any label"
+    answer = f"{printable(contest.label)} ({contest.probability:.1%})"
+    return answer if contest.rival is None else f"{answer} rather than {printable(contest.rival)}"
+
+
+def _escaped(text: str) -> str:
+    return html.escape(printable(text.replace("\n", " ").replace("\t", " ")))

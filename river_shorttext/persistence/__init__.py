@@ -1,0 +1,74 @@
+"""Saving models as data, so that loading one runs no code from the file."""
+
+import contextlib
+import os
+from typing import Any
+
+from river_shorttext.features.identity import HASH_VERSION
+from river_shorttext.persistence import container, encoding
+from river_shorttext.persistence.container import ModelFileError
+from river_shorttext.text.tokenizer import TOKENIZER_VERSION
+
+__all__ = ["ModelFileError", "load", "save"]
+
+_VERSIONS = {"tokenizer": TOKENIZER_VERSION, "hash": HASH_VERSION}
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write everything that a model holds to one file, word vectors and buffers included.
+
+    The file is replaced only once the new one is complete. Other threads wait while it is written.
+
+    Parameters
+    ----------
+    model
+        An estimator of this package, or a pipeline or union of them. For anything else, and for
+        labels other than strings, integers, floats and booleans, use `pickle`.
+    path
+        Where to write.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import river_shorttext as rst
+
+    >>> model = rst.ShortTextClassifier()
+    >>> model.learn_many(["card declined", "parcel lost"], ["billing", "delivery"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     rst.save(model, f"{folder}/tickets.rst")
+    ...     rst.load(f"{folder}/tickets.rst").predict_one("lost")
+    'delivery'
+    """
+    with contextlib.ExitStack() as locks:
+        encoder = encoding.Encoder(locks)
+        container.write(path, _VERSIONS | {"model": encoder.encode(model)}, encoder.arrays)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. It goes on exactly as if it had never stopped.
+
+    Raises
+    ------
+    ModelFileError
+        If the file is not a model, is truncated or altered, or comes from a newer release.
+    """
+    try:
+        header, arrays = container.read(path)
+        for name, version in _VERSIONS.items():
+            if header[name] != version:
+                raise ModelFileError(
+                    f"{path} needs version {header[name]} of the {name}, and this release has "
+                    f"version {version}; upgrade river_shorttext"
+                )
+        return encoding.Decoder(arrays).decode(header["model"])
+    except ModelFileError:
+        raise
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as e:
+        raise ModelFileError(f"{path} does not hold a valid model: {e!r}") from e

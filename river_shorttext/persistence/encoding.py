@@ -1,0 +1,130 @@
+"""Turning a model into JSON values and arrays, and back.
+
+Anything but a scalar or a list becomes an object with one key, which says what it is.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from river import compose
+
+from river_shorttext import classify, embedding, text
+from river_shorttext.classify.base import TableClassifier
+from river_shorttext.core.arrays import Array
+from river_shorttext.core.checks import describe
+from river_shorttext.core.state import Stateful, parameters_of
+from river_shorttext.features.transformer import TransformerUnion
+
+_SCALARS = {str, int, float, bool, type(None)}
+_NUMPY_SCALARS = {np.dtype(code).name: np.dtype(code).type for code in "?bhiqBHIQefd"}
+_NUMPY_SCALARS["str"] = np.str_
+_COMPOSITES = {
+    "Pipeline": compose.Pipeline,
+    "TransformerUnion": TransformerUnion,
+    "RiverUnion": compose.TransformerUnion,
+}
+_CLASSES: dict[str, type] = {
+    "FTRLOneVsRest": classify.FTRLOneVsRest,
+    "GroupWeights": classify.GroupWeights,
+    "Ngrams": text.Ngrams,
+    "ShortTextClassifier": classify.ShortTextClassifier,
+    "TimeFactor": classify.TimeFactor,
+    "WeightedNB": classify.WeightedNB,
+    "Word2vecExtender": embedding.Word2vecExtender,
+    "WordVectors": embedding.WordVectors,
+}
+_NAMES = {kind: name for name, kind in (_COMPOSITES | _CLASSES).items()}
+
+
+class Encoder:
+    """Collects live arrays, so it leaves each estimator's lock in `locks`."""
+
+    def __init__(self, locks: contextlib.ExitStack) -> None:
+        self.arrays: list[Array] = []
+        self._locks = locks
+        self._written: dict[int, int] = {}
+
+    def encode(self, value: Any) -> Any:
+        if type(value) in _SCALARS:
+            return value
+        if type(value) is list:
+            return value if set(map(type, value)) <= _SCALARS else list(map(self.encode, value))
+        if type(value) is tuple:
+            return {"tuple": self.encode(list(value))}
+        if isinstance(value, Mapping):
+            return {"dict": [self.encode(list(pair)) for pair in value.items()]}
+        if isinstance(value, np.ndarray):
+            self.arrays.append(value)
+            return {"array": None}
+        if name := _numpy_name(value):
+            return {"numpy": [name, value.item()]}
+        if type(value) not in _NAMES:
+            raise _foreign(value)
+        if id(value) in self._written:
+            return {"same": self._written[id(value)]}
+        encoded = {_NAMES[type(value)]: self.encode(self._contents(value))}
+        self._written[id(value)] = len(self._written)
+        return encoded
+
+    def _contents(self, value: Any) -> list[Any]:
+        if isinstance(value, compose.Pipeline):
+            return list(value.steps.items())
+        if isinstance(value, compose.TransformerUnion):
+            return list(value.transformers.items())
+        if not isinstance(value, Stateful):
+            return [parameters_of(value)]
+        self._locks.enter_context(value._lock)
+        for label in value.labels if isinstance(value, TableClassifier) else ():
+            if type(label) not in _SCALARS and not _numpy_name(label):
+                raise _foreign(label)
+        return [parameters_of(value), value._state()]
+
+
+class Decoder:
+    def __init__(self, arrays: list[Array]) -> None:
+        self._arrays = iter(arrays)
+        self._read: list[Any] = []
+
+    def decode(self, value: Any) -> Any:
+        if type(value) is list:
+            return value if set(map(type, value)) <= _SCALARS else list(map(self.decode, value))
+        if type(value) is not dict:
+            return value
+        [(kind, encoded)] = value.items()
+        content = self.decode(encoded)
+        match kind:
+            case "tuple":
+                return tuple(content)
+            case "dict":
+                return dict(content)
+            case "array":
+                return next(self._arrays, None)
+            case "numpy" if type(content[1]) in _SCALARS:
+                return _NUMPY_SCALARS[content[0]](content[1])
+            case "same":
+                return self._read[content]
+        self._read.append(_build(kind, content))
+        return self._read[-1]
+
+
+def _build(kind: str, content: list[Any]) -> Any:
+    if kind in _COMPOSITES:
+        return _COMPOSITES[kind](*content)
+    built = _CLASSES[kind](**content[0])
+    if isinstance(built, Stateful):
+        built._restore(content[1])
+    return built
+
+
+def _numpy_name(value: Any) -> str | None:
+    name = "str" if type(value) is np.str_ else isinstance(value, np.generic) and value.dtype.name
+    return name if name in _NUMPY_SCALARS else None  # type: ignore[return-value]
+
+
+def _foreign(value: Any) -> TypeError:
+    return TypeError(
+        f"cannot save {describe(value)}: only this package's estimators can be stored as data, "
+        "with strings, integers, floats or booleans as labels; use pickle for this model"
+    )

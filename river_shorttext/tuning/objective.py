@@ -1,0 +1,156 @@
+"""Scoring one candidate by progressive validation."""
+
+import collections
+import copy
+import itertools
+import math
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from river import base, compose, evaluate, metrics
+
+from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of
+from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate.schedule import Schedule, Slab
+from river_shorttext.evaluate.stepping import Events
+from river_shorttext.features import batch
+from river_shorttext.features.transformer import parts_of
+from river_shorttext.tuning import parameters
+
+_STAGES = 8
+_MIN_STAGE_ROWS = 500
+
+
+class Run(NamedTuple):
+    """A candidate's score after each stage of the stream, as far as it got."""
+
+    curve: list[float]
+    stopped: bool = False
+    error: str | None = None
+
+
+class Objective:
+    """Holds the stream, with the work of any untuned leading steps already done."""
+
+    def __init__(
+        self, model: Any, tuned: Collection[str], stream: Slab, metric: Any, schedule: Schedule
+    ) -> None:
+        self.metric, self.size = metric, len(stream.inputs)
+        stage = max(-(-self.size // _STAGES), _MIN_STAGE_ROWS)
+        stage = -(-stage // schedule.chunk_size) * schedule.chunk_size
+        self.stages = [
+            schedule.events(Slab(start, *(column[start : start + stage] for column in stream[1:])))[
+                0
+            ]
+            for start in range(0, self.size, stage)
+        ]
+        head, self.model = _split(model.clone(), tuned)
+        if head is not None:
+            self.stages = [_transformed(head, self.model, events) for events in self.stages]
+
+    def run(self, params: dict[str, Any], bars: list[float]) -> Run:
+        """Score a candidate, and stop it at the first stage at which it is worse than the bar."""
+        curve, sign = [], 1 if self.metric.bigger_is_better else -1
+        try:
+            for score, bar in itertools.zip_longest(self._scores(params), bars, fillvalue=math.nan):
+                curve.append(score)
+                if sign * score < sign * bar:
+                    return Run(curve, stopped=True)
+        except Exception as error:
+            return Run([], error=f"{type(error).__name__}: {error}")
+        return Run(curve)
+
+    def run_all(self, candidates: list[dict[str, Any]]) -> list[Run]:
+        return [self.run(params, []) for params in candidates]
+
+    def _scores(self, params: dict[str, Any]) -> Iterator[float]:
+        model, metric = parameters.build(self.model, params), _fresh(self.metric)
+        for events in self.stages:
+            if not _is_predictor(model):
+                stream = zip(events.inputs, events.labels, strict=True)
+                yield float(evaluate.progressive_val_score(stream, model, metric).get())
+                continue
+            by_label = getattr(metric, "requires_labels", True)
+            outcome = stepping.play(model, events, need_probabilities=not by_label)
+            truth = itertools.compress(events.labels, events.asked.tolist())
+            answers = outcome.predicted if by_label else outcome.probabilities()
+            _update(metric, zip(truth, answers, strict=True))
+            yield float(metric.get())
+
+
+def _fresh(metric: Any) -> Any:
+    """A copy of the metric with nothing counted. `clone` would keep its confusion matrix."""
+    fresh = copy.deepcopy(metric)
+    return fresh.clone({"cm": None}) if "cm" in getattr(fresh, "_get_params", dict)() else fresh
+
+
+def _update(metric: Any, pairs: Iterator[tuple[Any, Any]]) -> None:
+    """As in River, rows without a prediction are left out."""
+    if isinstance(metric, metrics.base.ClassificationMetric) and (
+        metric.requires_labels and metric.works_with_weights
+    ):
+        for (true, predicted), count in collections.Counter(pairs).items():
+            if predicted is not None:
+                metric.update(true, predicted, w=count)
+        return
+    for true, predicted in pairs:
+        if predicted is not None and predicted != {}:
+            metric.update(true, predicted)
+
+
+def _is_predictor(model: Any) -> bool:
+    return isinstance(steps_of(model)[-1], base.Classifier | base.Regressor)
+
+
+def _split(model: Any, tuned: Collection[str]) -> tuple[compose.Pipeline | None, Any]:
+    """The leading transformers that every candidate shares, if any, and the rest."""
+    if not isinstance(model, compose.Pipeline) or not _is_predictor(model):
+        return None, model
+    steps = list(model.steps.items())
+    head = list(
+        itertools.takewhile(
+            lambda s: s[0] not in tuned and isinstance(s[1], base.Transformer), steps
+        )
+    )
+    if not head or model._LEARN_UNSUPERVISED_DURING_PREDICT:
+        return None, model
+    return compose.Pipeline(*head), compose.Pipeline(*steps[len(head) :])
+
+
+def _transformed(head: compose.Pipeline, tail: compose.Pipeline, events: Events) -> Events:
+    """The events as `tail` would see them behind `head`, which learns as it would there."""
+    in_arrays = len(tail) == 1 and is_ours(tail[0])
+    stateless = not any(hasattr(part, "learn_one") for part in parts_of(head[0]))
+    if in_arrays and stateless and is_compiled(compose.Pipeline(*steps_of(head), tail[0])):
+        made = head[0]._batch(events.inputs)
+    else:
+        recorder = _Recorder()
+        pipeline = compose.Pipeline(*head.steps.items(), recorder)
+        stepping.play(pipeline, events)
+        events = recorder.events(events)
+        if not in_arrays or base.tags.TEXT_INPUT in tail[0]._tags:
+            return events
+        made = tail[0]._batch(events.inputs)
+    return events._replace(inputs=batch.of_rows(batch.computed(made), signed=made.signed))  # type: ignore[arg-type]
+
+
+class _Recorder(base.Classifier):
+    """Stands at the end of a pipeline and notes what arrives."""
+
+    def __init__(self) -> None:
+        self.calls: list[tuple[Any, Any, float]] = []
+
+    def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
+        self.calls.append((x, None, 0.0))
+        return {}
+
+    def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
+        self.calls.append((x, y, w))
+
+    def events(self, played: Events) -> Events:
+        inputs, labels, weights = map(list, zip(*self.calls, strict=True))
+        asked, truth = np.equal(weights, 0), itertools.compress(played.labels, played.asked)
+        for position, label in zip(np.flatnonzero(asked), truth, strict=True):
+            labels[position] = label
+        return Events(inputs, labels, np.array(weights), asked)

@@ -1,0 +1,72 @@
+"""From a nested search space to flat names, and from flat values to River's `clone` argument."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from river import base, compose
+
+from river_shorttext.core.checks import describe
+from river_shorttext.tuning.spaces import Dimension
+
+Path = tuple[str, ...]
+
+
+def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
+    """Each dimension under the path of names that leads to it. Every name is checked."""
+    where = "space" + "".join(f"[{name!r}]" for name in path)
+    if isinstance(space, Dimension) and path:
+        return {path: space}
+    if not isinstance(space, Mapping):
+        raise TypeError(
+            f"{where} must be a dict, a Uniform, LogUniform, Integer or Choice, not {describe(space)}"
+        )
+    if not isinstance(model, base.Base):
+        raise ValueError(f"{where} is {describe(model)} in the model, which has no parameters")
+    flat, children = {}, _children(model)
+    for name, inner in space.items():
+        if name not in children:
+            close = difflib.get_close_matches(str(name), children, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(children)}"
+            raise ValueError(f"{where} names {name!r}, which {model} does not have; {hint}")
+        flat |= flatten(children[name], inner, (*path, name))
+    return flat
+
+
+def current(model: Any, space: dict[Path, Dimension]) -> dict[Path, Any]:
+    """The model's own values, where they lie in the space."""
+    values = {}
+    for path, dimension in space.items():
+        value = model
+        for name in path:
+            value = _children(value)[name]
+        if value in dimension:
+            values[path] = value
+    return values
+
+
+def nest(model: Any, values: Mapping[Path, Any]) -> dict[str, Any]:
+    """What `model.clone` needs to take on these values."""
+    nested, children = {}, _children(model)
+    for name in dict.fromkeys(path[0] for path in values):
+        inner = {path[1:]: value for path, value in values.items() if path[0] == name}
+        if () in inner:
+            nested[name] = inner[()]
+        elif isinstance(model, compose.Pipeline | compose.TransformerUnion):
+            nested[name] = nest(children[name], inner)
+        else:  # given a bare dict, River would put the dict itself in the estimator's place
+            nested[name] = type(children[name]), nest(children[name], inner)
+    return nested
+
+
+def build(model: Any, params: dict[str, Any]) -> Any:
+    """A fresh model. The second clone copies any step that came from a `Choice`."""
+    return model.clone(params).clone()
+
+
+def _children(model: Any) -> Mapping[str, Any]:
+    if isinstance(model, compose.Pipeline):
+        return model.steps
+    if isinstance(model, compose.TransformerUnion):
+        return model.transformers
+    return {name: getattr(model, name, value) for name, value in model._get_params().items()}

@@ -1,0 +1,225 @@
+"""Tuning any River model with BSO or QGA."""
+
+import contextlib
+import math
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, Literal
+
+import numpy as np
+from river import base, metrics
+
+from river_shorttext.classify.pipelines import steps_of
+from river_shorttext.core import checks
+from river_shorttext.core.progress import progress_bar
+from river_shorttext.evaluate.schedule import Schedule, Slab, whole
+from river_shorttext.tuning import parameters
+from river_shorttext.tuning.bso import BSO
+from river_shorttext.tuning.objective import Objective, Run
+from river_shorttext.tuning.optimizer import Optimizer
+from river_shorttext.tuning.qga import QGA
+from river_shorttext.tuning.result import Candidate, Result
+
+METHODS: dict[str, Callable[..., Optimizer[Any]]] = {"qga": QGA, "bso": BSO}
+_LEADERS = 3
+_MARGIN = 0.05  # of what the best candidate still gained after that stage
+
+# Scores some candidates, given the bars for stopping early.
+Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
+
+
+def tune(
+    model: Any,
+    space: Mapping[str, Any],
+    dataset: Iterable[Any],
+    method: str | Callable[..., Optimizer[Any]] = "qga",
+    budget: int = 100,
+    workers: int = 1,
+    seed: int = 0,
+    *,
+    metric: Any = None,
+    chunk_size: int = 1,
+    delay: int = 0,
+    target: float | None = None,
+    time_limit: float | None = None,
+    stop_early: bool = True,
+    shard: Literal["candidates", "data"] = "candidates",
+    address: str | None = None,
+    progress: bool | None = None,
+) -> Result:
+    """Search a model's parameters by progressive validation.
+
+    The unmodified model is scored first, so the result is never worse on this data. A candidate
+    that raises ranks last and is reported. Ctrl-C returns the best so far.
+
+    Parameters
+    ----------
+    model
+        Any River estimator or pipeline. It is not changed.
+    space
+        Dimensions, nested by step and parameter name to any depth.
+    dataset
+        Yields `(x, y)` or `(x, y, {"w": weight})`. It is held in memory.
+    method
+        `"qga"`, `"bso"`, or a class such as `functools.partial(BSO, antennae=False)`.
+    budget
+        How many candidates to score, the unmodified model included.
+    workers
+        Above 1, Ray processes share the work.
+    seed
+        Fixes the result, whatever the number of workers.
+    metric
+        Any River metric. By default `Accuracy`, or `MAE` for a regressor.
+    chunk_size
+        As in `evaluate.prequential`.
+    delay
+        As in `evaluate.prequential`.
+    target
+        Stop once a score is this good.
+    time_limit
+        Stop after about this many seconds.
+    stop_early
+        Drop a candidate that falls clearly behind the best of earlier batches. Turn this off if
+        what pays late in the stream costs early on.
+    shard
+        With `"data"`, each worker scores every candidate on its share of the rows, and the scores
+        are averaged. The result then depends on `workers`, and no candidate stops early.
+    address
+        A Ray cluster to use.
+    progress
+        Whether to show a progress bar. By default, in a terminal or notebook only.
+
+    Examples
+    --------
+    >>> import river_shorttext as rst
+    >>> from river_shorttext import datasets, tuning
+
+    >>> model = rst.Ngrams() | rst.FTRLOneVsRest(alpha=0.002)
+    >>> space = {"FTRLOneVsRest": {"alpha": tuning.LogUniform(1e-3, 1)}}
+    >>> result = tuning.tune(model, space, datasets.SupportMessages(2000), budget=20)
+    >>> result.best_score > result.history[0].score
+    True
+    >>> result.best_params
+    {'FTRLOneVsRest': {'alpha': 0...}}
+    """
+    if isinstance(method, str) and method not in METHODS:
+        raise ValueError(f"method must be 'qga' or 'bso', not {method!r}")
+    if shard not in ("candidates", "data"):
+        raise ValueError(f"shard must be 'candidates' or 'data', not {shard!r}")
+    flat, metric = parameters.flatten(model, space), _checked_metric(metric, model)
+    optimizer = (METHODS[method] if isinstance(method, str) else method)(
+        flat,
+        budget=checks.integer("budget", budget, 2) - 1,
+        maximize=metric.bigger_is_better,
+        seed=seed,
+        start=parameters.current(model, flat),
+        target=target,
+        time_limit=time_limit,
+    )
+    schedule, stream = Schedule(chunk_size, delay), whole(dataset)
+    if len(stream.inputs) < checks.integer("workers", workers, 1):
+        raise ValueError(f"the data set has only {len(stream.inputs)} rows")
+    result, tuned = Result(model.clone(), metric), {path[0] for path in flat}
+    setup = model.clone(), tuned, stream, metric, schedule
+    with _scorer(setup, workers, shard, address) as score:
+        try:
+            _search(optimizer, score, result, stop_early and shard != "data", progress)
+        except KeyboardInterrupt:
+            if not result.history:
+                raise
+            result.interrupted = True
+    if len(result.failures) == len(result.history):
+        raise ValueError(f"every candidate failed, the first with {result.failures[0].error}")
+    if result.failures:
+        failures = f"{len(result.failures)} of {len(result.history)} candidates failed"
+        warnings.warn(f"{failures}, the first with {result.failures[0].error}", stacklevel=2)
+    return result
+
+
+def _search(
+    optimizer: Optimizer[Any],
+    score: Scorer,
+    result: Result,
+    stop_early: bool,
+    progress: bool | None,
+) -> None:
+    sign = 1 if optimizer.maximize else -1
+    finished: list[list[float]] = []  # the curves of earlier batches, best first
+    with progress_bar("Tuning", optimizer.budget + 1, progress) as bar:
+
+        def try_batch(candidates: list[dict[str, Any]]) -> list[float]:
+            bars, runs = _bars(finished, sign) if stop_early else [], []
+            for params, run in zip(candidates, score(candidates, bars), strict=True):
+                runs.append(run)
+                result.history.append(_candidate(params, run))
+                bar.update(len(result.history), f"best {result.best_score:.4f}")
+            complete = (run.curve for run in runs if run.curve and not run.stopped)
+            finished.extend(curve for curve in complete if not math.isnan(curve[-1]))
+            finished.sort(key=lambda curve: -sign * curve[-1])
+            return [_standing(run, bars, finished) for run in runs]
+
+        [own] = try_batch([{}])
+        reached = optimizer.target is not None and sign * own >= sign * optimizer.target
+        while not optimizer.done and not reached:
+            optimizer.tell(try_batch([parameters.nest(result._model, c) for c in optimizer.ask()]))
+
+
+def _bars(finished: list[list[float]], sign: int) -> list[float]:
+    """For each stage but the last, a little worse than the worst of the leaders was there."""
+    if len(finished) <= _LEADERS:
+        return []
+    leaders = sign * np.array(finished[:_LEADERS])
+    bars = leaders.min(axis=0) - _MARGIN * np.abs(leaders[0, -1] - leaders[0])
+    return list((sign * bars[:-1]).tolist())
+
+
+def _standing(run: Run, bars: list[float], finished: list[list[float]]) -> float:
+    """What the optimiser is told. A stopped run is behind the worst finished one by its deficit."""
+    if run.stopped:
+        return finished[-1][-1] + run.curve[-1] - bars[len(run.curve) - 1]
+    return run.curve[-1] if run.curve else math.nan
+
+
+def _candidate(params: dict[str, Any], run: Run) -> Candidate:
+    if run.error is not None:
+        return Candidate(params, math.nan, "failed", run.error)
+    return Candidate(params, run.curve[-1], "stopped" if run.stopped else "finished")
+
+
+def _checked_metric(metric: Any, model: Any) -> Any:
+    last = steps_of(model)[-1]
+    if metric is None:
+        metric = metrics.MAE() if isinstance(last, base.Regressor) else metrics.Accuracy()
+    if not metric.works_with(last):
+        raise ValueError(f"{type(metric).__name__} cannot score {last}; pass another `metric`")
+    return metric
+
+
+@contextlib.contextmanager
+def _scorer(
+    setup: tuple[Any, ...], workers: int, shard: str, address: str | None
+) -> Iterator[Scorer]:
+    if workers == 1 and address is None:
+        objective = Objective(*setup)
+        yield lambda candidates, bars: (objective.run(params, bars) for params in candidates)
+        return
+    from river_shorttext.distributed.pool import Job, Pool
+
+    model, tuned, stream, *rest = setup
+    shards = [Slab(0, *(column[n::workers] for column in stream[1:])) for n in range(workers)]
+    sizes = [len(part.inputs) for part in shards]
+
+    def build(worker: int) -> Job:
+        return Job(Objective, (model, tuned, shards[worker] if shard == "data" else stream, *rest))
+
+    def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
+        return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])
+
+    def by_data(candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
+        for runs in zip(*pool.each([Job(Objective.run_all, (candidates,))] * workers), strict=True):
+            failed = [run for run in runs if run.error]
+            scores = [] if failed else [run.curve[-1] for run in runs]
+            yield failed[0] if failed else Run([float(np.average(scores, weights=sizes))])
+
+    with Pool(workers, build, address) as pool:
+        yield by_data if shard == "data" else by_candidate
