@@ -1,4 +1,4 @@
-"""Sharing out a ShortTextClassifier's score among the words of a text.
+"""Sharing out a classifier's score among the words of a text.
 
 Once the blend's scales are fixed, the score adds up over features. So the classifier's own kernel
 is asked about one feature at a time, and no formula is repeated here.
@@ -6,7 +6,7 @@ is asked about one feature at a time, and no formula is repeated here.
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,18 +17,21 @@ from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features.rows import Rows
-from river_shorttext.text import single, tokenizer
+from river_shorttext.text import Ngrams, single, tokenizer
 
 if TYPE_CHECKING:
+    from river_shorttext.classify.base import TableClassifier
     from river_shorttext.classify.short_text import ShortTextClassifier
 
 Lead = Callable[[Rows], float]
 
 
-def explain(model: "ShortTextClassifier", text: str) -> Explanation:
+def explain(
+    model: "ShortTextClassifier", text: str, between: tuple[Any, Any] | None = None
+) -> Explanation:
     tokens, row, scores = tokenizer.tokenize(text), model._read(text), model._table.arrays.scores
     scores[_blend.SCALES] = 0  # stays so if the priors answer
-    contest = explanation.contest(model.labels, model._predict(row))
+    contest = explanation.contest(model.labels, model._predict(row), between)
     votes = scores[_blend.SCALES, :EXPERTS] * model._blend.experts[_blend.WEIGHT]
     weights, blended = np.zeros(len(tokens)), contest.log_odds
     if scores[_blend.SCALES].any():
@@ -43,20 +46,39 @@ def explain(model: "ShortTextClassifier", text: str) -> Explanation:
         weights += _from_ngrams(row, trace, len(tokens), lead)
         if model.vectors is not None and row.vectors.any():
             weights += _from_vectors(row, model.vectors, text, tokens, lead)
-    words = [
-        Word(text[start:end], start, end, weight)
-        for (_, start, end), weight in zip(tokens, weights.tolist(), strict=True)
-    ]
-    prior = blended - float(weights.sum())
+    words, prior = _words(text, tokens, weights), blended - float(weights.sum())
     return Explanation(text, contest, words, prior, relabelling=contest.log_odds - blended)
 
 
+def explain_linear(
+    ngrams: Ngrams, model: "TableClassifier", text: str, between: tuple[Any, Any] | None = None
+) -> Explanation:
+    """The same for `ngrams | model`. The score is the lead of one class's sum over the other's."""
+    tokens, reading = tokenizer.tokenize(text), single.read(text, ngrams._recipe, traced=True)
+    row = reading.row
+    contest = explanation.contest(model.labels, model._predict(row), between)
+    prior = model._lead(row._replace(offsets=np.zeros(2, np.int64)), contest)
+    weights = _from_ngrams(
+        row, reading.trace, len(tokens), lambda part: model._lead(part, contest) - prior
+    )
+    contest = contest._replace(log_odds=prior + float(weights.sum()))
+    return Explanation(text, contest, _words(text, tokens, weights), prior, relabelling=0.0)
+
+
+def _words(text: str, tokens: list[tokenizer.Token], weights: Floats) -> list[Word]:
+    return [
+        Word(text[start:end], start, end, weight)
+        for (_, start, end), weight in zip(tokens, weights.tolist(), strict=True)
+    ]
+
+
 def _from_ngrams(row: Rows, trace: Array, tokens: int, lead: Lead) -> Floats:
-    """Each feature's lead is split evenly among its occurrences, and each of those among its words."""
+    """A feature's lead is split evenly among its occurrences, then among their words."""
     leads = np.array([lead(feature) for feature in row.singles()])
     feature, first, last = trace["feature"], trace["first"], trace["last"]
     each = leads[feature] / np.bincount(feature)[feature] / (last - first + 1)
-    return np.bincount(first, each, tokens) + np.bincount(last, each * (last > first), tokens)
+    shares = np.bincount(first, each, tokens) + np.bincount(last, each * (last > first), tokens)
+    return shares.astype(np.float64)
 
 
 def _from_vectors(

@@ -25,11 +25,16 @@ class Contest(NamedTuple):
         return float(scores[self.positions[0]] - scores[self.positions[1]])
 
 
-def contest(labels: list[Any], probabilities: Floats) -> Contest:
+def contest(
+    labels: list[Any], probabilities: Floats, between: tuple[Any, Any] | None = None
+) -> Contest:
+    """Between the two most probable labels, or the two that are given."""
     if len(labels) < 2:
         return Contest(labels[0], 1.0) if labels else Contest()
     best, second = (-probabilities).argsort(kind="stable")[:2].tolist()
-    log_odds = math.log(probabilities[best] / max(probabilities[second], 1e-300))
+    if between is not None:
+        best, second = map(labels.index, between)
+    log_odds = math.log(max(probabilities[best], 1e-300) / max(probabilities[second], 1e-300))
     return Contest(
         labels[best], float(probabilities[best]), labels[second], log_odds, (best, second)
     )

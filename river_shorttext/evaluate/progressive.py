@@ -9,7 +9,7 @@ from river import base
 from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate import mistakes, stepping
 from river_shorttext.evaluate.report import Report
 from river_shorttext.evaluate.schedule import Schedule, slabs
 
@@ -75,9 +75,10 @@ def prequential(
         for drift in classifier.drifts if hasattr(classifier, "_rows_watched") else ():
             if drift.row > latest:
                 report.drifts.append(drift._replace(row=drift.row - learnt_before))
-        report._add(batch.truth, batch.predicted, batch.confidence, batch.seconds)
+        report._add(batch.inputs, batch.truth, batch.predicted, batch.confidence, batch.seconds)
         if progress is not None:
             progress(report)
+    report.mistakes = [mistakes.explained(mistake, model) for mistake in report.mistakes]
     return report
 
 

@@ -2,12 +2,14 @@
 
 import collections
 import math
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from river_shorttext.classify.drift import Drift
 from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.evaluate import mistakes, page, plots
 
 _CALIBRATION_BINS = 15
 _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
@@ -51,6 +53,8 @@ class Report:
         Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
     drifts
         What the model's time factor found. Rows are counted from the start of this evaluation.
+    mistakes
+        The dozen wrong answers that the model was surest of, surest first.
     seconds
         Time spent in the model.
     """
@@ -62,6 +66,7 @@ class Report:
         self.seconds = 0.0
         self.confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
         self.drifts: list[Drift] = []
+        self.mistakes: list[mistakes.Mistake] = []
         self._chunk_hits: list[int] = []
         self._by_confidence = np.zeros((3, _CONFIDENCE_BINS))  # rows, hits, sum of confidence
 
@@ -139,12 +144,38 @@ class Report:
             if rows[start]
         ]
 
+    def to_dict(self) -> dict[str, Any]:
+        """The main figures as data that JSON can hold. What is unknown is `None`."""
+        names = "rows", "accuracy", "macro_f1", "calibration_error", "throughput"
+        figures = {name: getattr(self, name) for name in names}
+        return {
+            "model": self.model,
+            **{name: None if math.isnan(value) else value for name, value in figures.items()},
+            "per_class": [{"label": y, **each._asdict()} for y, each in self.per_class.items()],
+        }
+
+    def plot(self) -> Any:
+        """A Matplotlib figure: accuracy over time, calibration and coverage. Needs `plot`."""
+        return plots.overview([self])
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one page that works offline. Needs the `plot` extra."""
+        page.to_html([self], path)
+
     def _add(
-        self, truth: list[Any], predicted: list[Any], confidence: Floats, seconds: float
+        self,
+        inputs: list[Any],
+        truth: list[Any],
+        predicted: list[Any],
+        confidence: Floats,
+        seconds: float,
     ) -> None:
         self.confusion.update(zip(truth, predicted, strict=True))
         hits = np.fromiter(truth, object, len(truth)) == np.fromiter(predicted, object, len(truth))
         self._add_to_chunks(hits)
+        self.mistakes = mistakes.surest(
+            self.mistakes, self.rows, inputs, truth, predicted, np.where(hits, np.nan, confidence)
+        )
         known = ~np.isnan(confidence)
         bins = (confidence[known] * _CONFIDENCE_BINS).astype(np.int64).clip(0, _CONFIDENCE_BINS - 1)
         for line, weights in enumerate((None, hits[known], confidence[known])):

@@ -27,7 +27,9 @@ def no_header(source: Source, candidates: list[list[str]], required: Sequence[st
         return source.error("it is empty; it needs a header and at least one row")
     best = min(candidates, key=lambda names: (len(missing(names, required)), len(names) == 1))
     found = ", ".join(repr(name[:40]) for name in best[:20])
+    bare = "" if len(required) > 1 else ", or use --format lines for one text on each line"
     return source.error(
         f"no column named {missing(best, required)[0]!r} among {found}; "
         "name the columns with --text and --label (text= and label= in Python), or add a header"
+        + bare
     )

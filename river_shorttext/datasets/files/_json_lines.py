@@ -30,7 +30,7 @@ def read(source: Source, blocks: Iterator[Block], required: Sequence[str]) -> Co
 def _parse(source: Source, block: Block, columns: list[str]) -> Batch:
     """Parse a block, adding the keys that are new to `columns`."""
     records: list[dict[str, Any]] = []
-    numbers = []
+    numbers, lines = [], []
     for number, line in block.lines():
         if not line.strip():
             continue
@@ -46,10 +46,12 @@ def _parse(source: Source, block: Block, columns: list[str]) -> Batch:
             ) from error
         records.append(record)
         numbers.append(number)
+        lines.append(line)
     columns[:] = dict.fromkeys(chain(columns, *records))
     return Batch(
         size=len(records),
         column=lambda i: [record.get(columns[i]) for record in records],
         place=lambda i: f"line {numbers[i]}",
         original=records,
+        lines=lines,
     )

@@ -1,14 +1,16 @@
 """Parquet."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, BinaryIO
 
 import pyarrow
 import pyarrow.parquet
 
+from ..errors import DataError
 from ._source import Source
 from .batch import Batch, Contents
+from .labelled import Labelled
 
 BATCH_ROWS = 4096
 
@@ -43,3 +45,27 @@ def _explained(source: Source) -> Iterator[None]:
         yield
     except (pyarrow.ArrowException, OSError) as error:
         raise source.error("it is damaged or not Parquet; export it again") from error
+
+
+def write(parts: Iterable[Labelled], file: BinaryIO) -> None:
+    with ExitStack() as stack:
+        writer = None
+        for part in parts:
+            try:
+                table = _as_arrow(part)
+                writer = writer or stack.enter_context(
+                    pyarrow.parquet.ParquetWriter(file, table.schema)
+                )
+                writer.write_table(table.cast(writer.schema))
+            except (pyarrow.ArrowException, OverflowError) as error:
+                raise DataError(f"Parquet cannot hold these rows ({error}); use --json") from error
+
+
+def _as_arrow(part: Labelled) -> Any:
+    *names, label_name, confidence_name = part.distinct_names()
+    if isinstance(part.batches[0].original, pyarrow.RecordBatch):
+        table = pyarrow.Table.from_batches([batch.original for batch in part.batches])
+    else:
+        table = pyarrow.table(part.values(), names)
+    labels = pyarrow.array(part.labels, pyarrow.array(part.classes).type)
+    return table.append_column(label_name, labels).append_column(confidence_name, [part.confidence])

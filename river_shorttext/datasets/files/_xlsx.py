@@ -1,17 +1,26 @@
 """Excel workbooks. Cells are read as strings, as they would be from the sheet saved as CSV."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
-from typing import Any
+from typing import Any, BinaryIO
 
 import openpyxl
+from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
+from river_shorttext.core.display import printable
+
+from ..errors import DataError
 from ._grid import Grid
 from ._header import MAX_HEADER_LINE, missing, no_header
 from ._source import Source
 from .batch import Batch, Contents
+from .labelled import Labelled, as_cell
 
 BATCH_ROWS = 1024
+MAX_ROWS, MAX_CELL = 1_048_575, 32_767  # Excel's limits, the header aside
 DAMAGED = "it is damaged, locked or not an xlsx workbook; save it again as xlsx or CSV"
 
 
@@ -76,3 +85,31 @@ def _as_typed(cell: Any) -> str:
             return str(int(value)).zfill(digits)  # 7 in the format 000 shows as 007
         case other:
             return str(other).replace("_x000D_", "")  # Excel's spelling of a carriage return
+
+
+def write(parts: Iterable[Labelled], file: BinaryIO) -> None:
+    workbook, rows = openpyxl.Workbook(write_only=True), 0
+    with closing(workbook.create_sheet("Predictions")) as sheet:
+        for part in parts:
+            if not rows:
+                sheet.append([_cell(sheet, name) for name in part.names])
+            if (rows := rows + len(part.labels)) > MAX_ROWS:
+                raise DataError(f"a sheet holds {MAX_ROWS:,} rows at most; write CSV instead")
+            for row in zip(*part.values(), part.labels, part.confidence.tolist(), strict=True):
+                sheet.append([_cell(sheet, value) for value in row])
+    with tempfile.TemporaryFile() as draft:  # openpyxl leaves its archive open if a write fails
+        workbook.save(draft)
+        draft.seek(0)
+        shutil.copyfileobj(draft, file)
+
+
+def _cell(sheet: Any, value: Any) -> Any:
+    """A number that Excel holds exactly, or else text, which never becomes a formula."""
+    if value is None or (isinstance(value, int | float) and abs(value) < 1e15):
+        return value
+    text = ILLEGAL_CHARACTERS_RE.sub(lambda found: printable(found[0]), as_cell(value))
+    if len(text) > MAX_CELL:
+        raise DataError(f"an xlsx cell holds {MAX_CELL:,} characters at most; write CSV instead")
+    cell = WriteOnlyCell(sheet, text.encode(errors="backslashreplace").decode())
+    cell.data_type = "s"
+    return cell

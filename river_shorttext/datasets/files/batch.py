@@ -20,6 +20,8 @@ class Batch:
     original
         The rows untouched, for writing them back exactly: a list of dicts for JSON Lines, a
         `pyarrow.RecordBatch` for Parquet, and `None` for formats that hold only strings.
+    lines
+        For JSON Lines, each row as it was written.
 
     """
 
@@ -27,6 +29,7 @@ class Batch:
     column: Callable[[int], list[Any]]
     place: Callable[[int], str]
     original: Any = None
+    lines: list[str] | None = None
 
 
 # A reader gives the column names as soon as it has found them, and the rows on demand.

@@ -104,6 +104,15 @@ class Table:
         """The fraction read so far, or `None` if the size is unknown."""
         return self._source.progress
 
+    @property
+    def name(self) -> str:
+        """What to call the file in a message."""
+        return self._source.name
+
+    @property
+    def is_pipe(self) -> bool:
+        return self._source.is_pipe
+
     def rows(self, batch: Batch) -> list[tuple[object, ...]]:
         """Return a batch's rows, each with a value for every column."""
         return list(zip(*map(batch.column, range(len(self.columns))), strict=True))

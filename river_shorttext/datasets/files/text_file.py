@@ -1,13 +1,14 @@
 """A file of labelled texts as a River data set."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
 
 from river.datasets import base
 
 from ..errors import DataError
+from ._spellings import Spellings
 from .table import Table
 
 
@@ -29,6 +30,9 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         The encoding of a text format.
     format
         One of `FORMATS`. By default it comes from the file's name, or else from its first line.
+    classes
+        A model's labels, which may be none yet. If given, `1` and `"1"` are one label, spelt as
+        it is there or else as it first appears.
 
     Attributes
     ----------
@@ -65,6 +69,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         *,
         encoding: str = "utf-8",
         format: str | None = None,
+        classes: Sequence[Any] | None = None,
     ) -> None:
         super().__init__(task=base.MULTI_CLF, n_features=1)
         self.path = path
@@ -72,6 +77,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         self.label = label
         self.encoding = encoding
         self.format = format
+        self.classes = classes
         self.unlabelled = 0
         self.progress: float | None = None
         self._started = False
@@ -101,6 +107,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
             raise DataError("standard input: it can be read only once; save it to a file first")
         self._started, self.unlabelled, self.progress = True, 0, None
         required = self.text, self.label
+        spellings = Spellings(self.classes or ())
         with Table(self.path, required, encoding=self.encoding, format=self.format) as table:
             for batch in table:
                 texts, labels = table.texts(batch), table.scalars(batch, table.positions[1])
@@ -108,6 +115,8 @@ class TextFile(base.Dataset[tuple[str, Any]]):
                     labels = list(map(_tidy, labels))
                     keep = [label is not None for label in labels]
                     texts, labels = list(compress(texts, keep)), list(compress(labels, keep))
+                if self.classes is not None:
+                    labels = list(map(spellings.__getitem__, labels))
                 self.unlabelled += batch.size - len(labels)
                 self.progress = table.progress
                 yield texts, labels

@@ -1,0 +1,86 @@
+"""The file that a command reads, and keeping outputs away from it."""
+
+import contextlib
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from river_shorttext.datasets import Table
+
+
+@dataclass(frozen=True)
+class Input:
+    path: str
+    text: str
+    encoding: str
+    format: str | None
+    label: str = "label"
+
+    @property
+    def file(self) -> Path | IO[Any]:
+        return sys.stdin if self.path == "-" else Path(self.path)
+
+    def table(self) -> "Table":
+        from river_shorttext.datasets import Table
+
+        return Table(self.path, [self.text], encoding=self.encoding, format=self.format)
+
+
+class Lessons:
+    """A file's labelled rows, with texts and labels as a model takes them."""
+
+    def __init__(self, source: Input, model: Any) -> None:
+        from river_shorttext.cli.models import labels_of
+        from river_shorttext.datasets import TextFile
+
+        self._model = model
+        self.file = TextFile(
+            source.path,
+            source.text,
+            source.label,
+            encoding=source.encoding,
+            format=source.format,
+            classes=labels_of(model),
+        )
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        for inputs, labels in self.batches(4096):
+            yield from zip(inputs, labels, strict=True)
+
+    def batches(self, size: int) -> Iterator[tuple[list[Any], list[Any]]]:
+        from river_shorttext.evaluate.answering import inputs_for
+
+        labels = None
+        for texts, labels in self.file.batches(size):
+            yield inputs_for(self._model, texts), labels
+        if labels is None:
+            name = "standard input" if self.file.path == "-" else self.file.path
+            if self.file.unlabelled:
+                raise ValueError(f"{name}: no row has a label in the column {self.file.label!r}")
+            raise ValueError(f"{name}: it has no rows")
+
+
+def check_output(output: Path | IO[Any], **others: Path | IO[Any] | None) -> None:
+    """Refuse, before any work, an output that is one of the `others` or cannot be written."""
+    name = output if isinstance(output, Path) else "standard output"
+    for role, other in others.items():
+        if other is not None and _identity(output) == _identity(other):
+            raise ValueError(f"{name} is also the {role}; write to another file")
+    if isinstance(output, Path):
+        is_device = output.exists() and not output.is_file()
+        if not is_device and not os.access(output.resolve().parent, os.W_OK):
+            raise ValueError(f"{name}: its folder is missing or read-only")
+
+
+def _identity(file: Path | IO[Any]) -> object:
+    """Equal for two names of one regular file, and for nothing else."""
+    with contextlib.suppress(OSError):
+        status = file.stat() if isinstance(file, Path) else os.fstat(file.fileno())
+        if stat.S_ISREG(status.st_mode):
+            return status.st_dev, status.st_ino
+    return object()

@@ -1,0 +1,106 @@
+"""The model that a command works with."""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+import river_shorttext as rst
+from river_shorttext.cli import printing
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to build a new model."""
+
+    pipeline: str = "blend"
+    vectors: str | None = None
+    max_memory_mb: float = 512
+
+    def build(self) -> Any:
+        if self.pipeline == "bayes":
+            if self.vectors is not None:
+                raise click.UsageError("--pipeline bayes counts words and cannot use --vectors")
+            return rst.Ngrams() | rst.WeightedNB(max_memory_mb=self.max_memory_mb)
+        vectors = None if self.vectors is None else _read_vectors(self.vectors)
+        if self.pipeline == "blend":
+            return rst.ShortTextClassifier(vectors=vectors, max_memory_mb=self.max_memory_mb)
+        features = rst.Ngrams() if vectors is None else rst.Ngrams() + rst.Word2vecExtender(vectors)
+        return features | rst.FTRLOneVsRest(max_memory_mb=self.max_memory_mb)
+
+    def build_or_load(self, path: Path | None) -> Any:
+        if path is None:
+            return self.build()
+        model, origin = load(path), click.get_current_context().get_parameter_source
+        for field in fields(self):
+            if origin(field.name) is click.core.ParameterSource.COMMANDLINE:
+                option = field.name.replace("_", "-")
+                printing.note(f"--{option} is ignored: {path} keeps its own settings.")
+        return model
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int = 1
+    address: str | None = None
+
+    @property
+    def use_ray(self) -> bool:
+        return self.count > 1 or self.address is not None
+
+    def share(self, model: Any) -> contextlib.AbstractContextManager[Any]:
+        """A classifier that trains `model` in place."""
+        if not self.use_ray:
+            return contextlib.nullcontext(model)
+        from river_shorttext.distributed import Sharded
+
+        return Sharded(model, workers=self.count, address=self.address)
+
+
+def load(path: Path, trained: bool = False) -> Any:
+    model = rst.load(path)
+    if not hasattr(_last_step(model), "labels"):
+        raise ValueError(f"{path} holds {model}, which is not a classifier")
+    if trained and not labels_of(model):
+        raise ValueError(f"{path} has learnt nothing yet; run `river-shorttext learn` first")
+    return model
+
+
+def labels_of(model: Any) -> list[Any]:
+    return list(_last_step(model).labels)
+
+
+def warm_up(model: Any) -> None:
+    """Compile or load the kernels on a blank copy, so that the model's own speed is measured."""
+    from river_shorttext.evaluate import answering, prequential
+
+    texts, labels = zip(*rst.datasets.SupportMessages(1000), strict=True)
+    prequential(zip(answering.inputs_for(model, list(texts)), labels, strict=True), model.clone())
+
+
+@contextlib.contextmanager
+def working() -> Iterator[None]:
+    """Announce compilation, and spare the garbage collector the objects of all the imports."""
+    from river_shorttext.core.compiling import on_compile
+
+    gc.freeze()
+    try:
+        with on_compile(lambda: printing.note("Compiling for this machine. This happens once.")):
+            yield
+    finally:
+        gc.unfreeze()
+
+
+def _last_step(model: Any) -> Any:
+    from river_shorttext.classify.pipelines import steps_of
+
+    return steps_of(model)[-1]
+
+
+def _read_vectors(source: str) -> Any:
+    is_file = Path(source).is_file() or source.endswith((".vec", ".txt", ".bin", ".gz"))
+    return rst.WordVectors.from_file(source) if is_file else rst.WordVectors.from_pretrained(source)

@@ -1,0 +1,108 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from river_shorttext.cli.inputs import Input
+from river_shorttext.cli.models import Recipe, Workers
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
+POSITIVE = click.IntRange(min=1)
+
+
+def _gathered(name: str, kind: Any, *parameters: Decorator) -> Decorator:
+    """Add the `parameters`, and pass those that are fields of `kind` as one argument, `name`."""
+    fields = {field.name for field in dataclasses.fields(kind)}
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def call(**given: Any) -> None:
+            own = {field: given.pop(field) for field in fields & given.keys()}
+            command(**given, **{name: kind(**own)})
+
+        decorated: Command = call
+        for parameter in reversed(parameters):
+            decorated = parameter(decorated)
+        return decorated
+
+    return decorate
+
+
+def _column(name: str) -> Decorator:
+    return click.option(f"--{name}", default=name, metavar="NAME", help=f"The column of {name}s.")
+
+
+_file = click.argument("path", metavar="FILE")
+_encoding = click.option("--encoding", default="utf-8", metavar="NAME", help="FILE's encoding.")
+_format = click.option(
+    "--format",
+    metavar="NAME",
+    help="csv, tsv, plain-tsv, quoted-tsv, jsonl, parquet, xlsx, fasttext or lines. "
+    "By default, from FILE's name or first line.",
+)
+_memory = click.option(
+    "--max-memory-mb",
+    type=click.FloatRange(min=0, min_open=True),
+    default=Recipe.max_memory_mb,
+    help="A new model's memory budget.",
+)
+
+
+def _pipeline(*choices: str, help: str) -> Decorator:
+    return click.option("--pipeline", type=click.Choice(choices), default=choices[0], help=help)
+
+
+texts = _gathered("source", Input, _file, _column("text"), _encoding, _format)
+labelled_texts = _gathered(
+    "source", Input, _file, _column("text"), _column("label"), _encoding, _format
+)
+recipe = _gathered(
+    "recipe",
+    Recipe,
+    _pipeline(
+        "blend",
+        "ftrl",
+        "bayes",
+        help="A new model: ShortTextClassifier, or Ngrams with FTRLOneVsRest or WeightedNB.",
+    ),
+    click.option(
+        "--vectors",
+        metavar="SOURCE",
+        help="Word vectors for a new model: a file, or a Hugging Face model's folder or name.",
+    ),
+    _memory,
+)
+tunable_recipe = _gathered(
+    "recipe",
+    Recipe,
+    _pipeline("ftrl", "bayes", help="Ngrams with FTRLOneVsRest or with WeightedNB."),
+    _memory,
+)
+workers = _gathered(
+    "workers",
+    Workers,
+    click.option("--workers", "count", type=POSITIVE, default=1, help="Above 1, use Ray."),
+    click.option("--ray-address", "address", metavar="ADDRESS", help="A Ray cluster to use."),
+)
+chunk_size = click.option(
+    "--chunk-size", type=POSITIVE, default=1, help="Rows predicted before any of them is learnt."
+)
+delay = click.option(
+    "--delay", type=click.IntRange(min=0), default=0, help="Rows by which each label is late."
+)
+report = click.option(
+    "--report", "page", type=FILE, help="Also write an HTML page. Needs the plot extra."
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def model(help: str, required: bool = True) -> Decorator:
+    return click.option("--model", "model_path", type=FILE, required=required, help=help)

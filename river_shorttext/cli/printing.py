@@ -1,0 +1,50 @@
+"""What commands print. Users' text comes last on its line, so that any script lines up."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from river_shorttext.core.display import printable
+
+if TYPE_CHECKING:
+    from river_shorttext.evaluate import Report
+
+_CLASSES_SHOWN = 15
+
+
+def line(text: str = "", bold: bool = False) -> None:
+    click.secho(printable(text), bold=bold or None)
+
+
+def note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def as_json(data: dict[str, Any]) -> None:
+    click.echo(json.dumps(data, allow_nan=False))
+
+
+def counted(number: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{number:,} {noun}{plural * (number != 1)}"
+
+
+def unlabelled(rows: int) -> None:
+    if rows:
+        line(f"Skipped {counted(rows, 'row')} without a label.")
+
+
+def summary(report: "Report") -> None:
+    classes = sorted(report.per_class.items(), key=lambda item: -item[1].support)
+    line(f"{report.model} on {counted(report.rows, 'row')}, each predicted before it was learnt")
+    line()
+    line(f"  Accuracy  {report.accuracy:.2%}", bold=True)
+    line(f"  Macro-F1  {report.macro_f1:.2%}")
+    line(f"  Speed     {report.throughput:,.0f} rows a second in the model")
+    line()
+    line("       Rows  Precision  Recall      F1  Label", bold=True)
+    for label, (precision, recall, f1, rows) in classes[:_CLASSES_SHOWN]:
+        line(f"{rows:11,}{precision:11.1%}{recall:8.1%}{f1:8.1%}  {label}")
+    if rest := classes[_CLASSES_SHOWN:]:
+        line(f"  and {counted(len(rest), 'smaller class')}; --json and --report list all")

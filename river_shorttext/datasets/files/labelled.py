@@ -1,0 +1,123 @@
+"""A table's rows with a model's answers beside them."""
+
+import functools
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+from typing import Any
+
+import numpy as np
+
+from river_shorttext.core.arrays import Array, Floats
+
+from ..errors import DataError
+from ._header import find
+from .batch import Batch
+from .table import Table
+
+PART_ROWS = 16_384
+STEPS = 10_000  # confidence is given to four decimals
+
+Predict = Callable[[list[str]], tuple[list[Any], Floats]]
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Consecutive batches of a table, and a label and a confidence for each of their rows."""
+
+    columns: list[str]
+    added: tuple[str, str]  # what the label and the confidence are called
+    batches: list[Batch]
+    labels: list[Any]  # None where the model was in doubt
+    confidence: Floats
+    classes: Sequence[Any]
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.columns, *self.added]
+
+    def distinct_names(self) -> list[str]:
+        """The names, for formats that would lose a column whose name is repeated."""
+        if repeated := [name for name in self.columns if self.columns.count(name) > 1]:
+            raise DataError(f"several columns are named {repeated[0]!r}; rename them, or write CSV")
+        return self.names
+
+    def values(self) -> list[list[Any]]:
+        """The table's own columns."""
+        return [
+            list(chain.from_iterable(batch.column(i) for batch in self.batches))
+            for i in range(len(self.columns))
+        ]
+
+    def cells(self) -> list[list[str]]:
+        """The same as strings."""
+        if self.batches[0].original is None:
+            return self.values()
+        return [list(map(as_cell, column)) for column in self.values()]
+
+    def label_cells(self) -> list[str]:
+        cells = {label: as_cell(label) for label in (None, *self.classes)}
+        return list(map(cells.__getitem__, self.labels))
+
+    def confidence_cells(self) -> list[str]:
+        return list(_decimals()[np.rint(self.confidence * STEPS).astype(np.int64)].tolist())
+
+
+def label_table(
+    table: Table,
+    predict: Predict,
+    classes: Sequence[Any],
+    min_confidence: float = 0.0,
+    prefix: str | None = None,
+) -> Iterator[Labelled]:
+    """Predict many rows at a time or, from a pipe, those that have arrived.
+
+    The new columns are `label` and `confidence`, after `prefix`. By default that is empty, unless
+    the table has a column of either name.
+    """
+    added = None
+    for batches in _gathered(table):
+        added = added or _free_names(table.columns, prefix)
+        if taken := [name for name in added if name in table.columns]:
+            raise DataError(f"{table.name}: it has its own {taken[0]!r}; choose another --prefix")
+        labels, confidence = predict(list(chain.from_iterable(map(table.texts, batches))))
+        confidence = np.rint(confidence * STEPS) / STEPS
+        for row in np.flatnonzero(confidence < min_confidence).tolist():
+            labels[row] = None
+        yield Labelled(table.columns.copy(), added, batches, labels, confidence, classes)
+    if added is None:
+        raise DataError(f"{table.name}: it has no rows to label")
+
+
+def as_cell(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
+
+
+def _gathered(table: Table) -> Iterator[list[Batch]]:
+    batches, rows = [], 0
+    for batch in table:
+        batches.append(batch)
+        rows += batch.size
+        if rows >= PART_ROWS or table.is_pipe:
+            yield batches
+            batches, rows = [], 0
+    if batches:
+        yield batches
+
+
+def _free_names(columns: list[str], prefix: str | None) -> tuple[str, str]:
+    if prefix is None:
+        prefixes = chain(["", "predicted_"], (f"predicted{n}_" for n in count(2)))
+        prefix = next(
+            p for p in prefixes if not find(columns, f"{p}label") + find(columns, f"{p}confidence")
+        )
+    return f"{prefix}label", f"{prefix}confidence"
+
+
+@functools.cache
+def _decimals() -> Array:
+    """Looking a number up is several times faster than formatting it."""
+    return np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)
