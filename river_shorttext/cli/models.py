@@ -84,15 +84,16 @@ def warm_up(model: Any) -> None:
 
 @contextlib.contextmanager
 def working() -> Iterator[None]:
-    """Announce compilation, and spare the garbage collector the objects of all the imports."""
+    """Announce compilation, and collect garbage seldom: rows come in masses and hold no cycles."""
     from river_shorttext.core.compiling import on_compile
 
-    gc.freeze()
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
     try:
         with on_compile(lambda: printing.note("Compiling for this machine. This happens once.")):
             yield
     finally:
-        gc.unfreeze()
+        gc.set_threshold(*thresholds)
 
 
 def _last_step(model: Any) -> Any:

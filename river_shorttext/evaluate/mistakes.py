@@ -38,6 +38,9 @@ def surest(
 ) -> list[Mistake]:
     """The surest among `kept` and the rows from `start`. Right answers' `confidence` is NaN."""
     rows = np.flatnonzero(confidence > (kept[-1].confidence if len(kept) == _KEPT else 0))
+    if start == 0:  # a model that knows one label is sure of it, which reveals nothing
+        second_label_at = next((i for i, label in enumerate(truth) if label != truth[0]), -1)
+        rows = rows[(rows != second_label_at) | (confidence[rows] < 1)]
     rows = rows[(-confidence[rows]).argsort(kind="stable")[:_KEPT]]
     new = [
         Mistake(start + i, inputs[i], truth[i], predicted[i], float(confidence[i]))

@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any
@@ -45,10 +46,11 @@ class Labelled:
 
     def values(self) -> list[list[Any]]:
         """The table's own columns."""
-        return [
-            list(chain.from_iterable(batch.column(i) for batch in self.batches))
-            for i in range(len(self.columns))
-        ]
+        columns: list[list[Any]] = [[] for _ in self.columns]
+        for batch in self.batches:
+            for i, column in enumerate(columns):
+                column += batch.column(i)
+        return columns
 
     def cells(self) -> list[list[str]]:
         """The same as strings."""
@@ -78,14 +80,15 @@ def label_table(
     """
     added = None
     for batches in _gathered(table):
-        added = added or _free_names(table.columns, prefix)
-        if taken := [name for name in added if name in table.columns]:
+        columns = table.columns.copy()  # JSON Lines may bring more
+        added = added or _free_names(columns, prefix)
+        if taken := [name for name in added if name in columns]:
             raise DataError(f"{table.name}: it has its own {taken[0]!r}; choose another --prefix")
         labels, confidence = predict(list(chain.from_iterable(map(table.texts, batches))))
         confidence = np.rint(confidence * STEPS) / STEPS
         for row in np.flatnonzero(confidence < min_confidence).tolist():
             labels[row] = None
-        yield Labelled(table.columns.copy(), added, batches, labels, confidence, classes)
+        yield Labelled(columns, added, batches, labels, confidence, classes)
     if added is None:
         raise DataError(f"{table.name}: it has no rows to label")
 
@@ -97,15 +100,24 @@ def as_cell(value: Any) -> str:
 
 
 def _gathered(table: Table) -> Iterator[list[Batch]]:
-    batches, rows = [], 0
-    for batch in table:
-        batches.append(batch)
+    """A file is read one part ahead, in a thread, while the model works."""
+    if table.is_pipe:
+        yield from ([batch] for batch in table)
+        return
+    batches = iter(table)
+    with ThreadPoolExecutor(1, "river_shorttext") as reader:
+        ahead = reader.submit(_next_part, batches)
+        while part := ahead.result():
+            ahead = reader.submit(_next_part, batches)
+            yield part
+
+
+def _next_part(batches: Iterator[Batch]) -> list[Batch]:
+    part, rows = [], 0
+    while rows < PART_ROWS and (batch := next(batches, None)):
+        part.append(batch)
         rows += batch.size
-        if rows >= PART_ROWS or table.is_pipe:
-            yield batches
-            batches, rows = [], 0
-    if batches:
-        yield batches
+    return part
 
 
 def _free_names(columns: list[str], prefix: str | None) -> tuple[str, str]:

@@ -1,15 +1,14 @@
 """Writing a table's rows again, with predictions added, in any format."""
 
 import contextlib
-import csv
 import gzip
-import io
 import json
 import math
+import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -19,8 +18,9 @@ from ..errors import DataError
 from .labelled import Labelled
 from .table import SUFFIXES
 
-# What a spreadsheet would run as a formula. A plain number such as -3 is harmless.
-FORMULA = re.compile(r"[=@\t\r]|[-+](?!(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?\Z|\Z)")
+# A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
+FORMULA_MARKS = "=", "@", "+", "-", "\t", "\r"
+HARMLESS = re.compile(r"[-+](?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?")
 
 
 def format_of(path: str | os.PathLike[str]) -> str | None:
@@ -72,17 +72,28 @@ def _same_columns(parts: Iterable[Labelled]) -> Iterator[Labelled]:
 
 def _delimited(parts: Iterable[Labelled], delimiter: str) -> Iterator[str]:
     for number, part in enumerate(parts):
-        header = [] if number else [_defused(part.names)]
-        columns = [_defused(column) for column in (*part.cells(), part.label_cells())]
-        rows = zip(*columns, part.confidence_cells(), strict=True)
-        csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(chain(header, rows))
-        yield text.getvalue()
+        header = [] if number else [_escaped(part.names, delimiter)]
+        columns = [_escaped(cells, delimiter) for cells in (*part.cells(), part.label_cells())]
+        rows = chain(header, zip(*columns, part.confidence_cells(), strict=True), [()])
+        yield "\n".join(map(delimiter.join, rows))
 
 
-def _defused(cells: list[str]) -> list[str]:
-    """Put an apostrophe before each formula, as spreadsheets do to keep it text."""
-    for row in compress(count(), map(FORMULA.match, cells)):
-        cells[row] = "'" + cells[row]
+def _escaped(cells: list[str], delimiter: str) -> list[str]:
+    """Put an apostrophe before each formula, and quotes where they are needed.
+
+    `csv.writer` takes longer than predicting. This visits only the cells that may have to change.
+    """
+    joined = "".join(cells)
+    if any(mark in joined for mark in FORMULA_MARKS):
+        for row in compress(count(), map(str.startswith, cells, repeat(FORMULA_MARKS))):
+            if not HARMLESS.fullmatch(cells[row]):
+                cells[row] = "'" + cells[row]
+    quoted: set[int] = set()
+    for mark in (delimiter, '"', "\n", "\r"):
+        if mark in joined:
+            quoted.update(compress(count(), map(operator.contains, cells, repeat(mark))))
+    for row in quoted:
+        cells[row] = '"' + cells[row].replace('"', '""') + '"'
     return cells
 
 
