@@ -55,6 +55,13 @@ def test_csv_defuses_formulas_and_nothing_else(run):
     assert texts == [f"'{formula}" for formula in formulas] + harmless
 
 
+def test_lines_copied_from_a_csv_are_defused_too(run):
+    Path("in.csv").write_text('a,text\n=1,"x,=y"\n-3,a-b\nz,"@a,b"\n+a,-b\n')
+    rows = csv.reader(run("predict in.csv --model m.rst").stdout.splitlines()[1:])
+    expected = [["'=1", "x,=y"], ["-3", "a-b"], ["z", "'@a,b"], ["'+a", "'-b"]]
+    assert [row[:2] for row in rows] == expected
+
+
 def test_xlsx_holds_formulas_as_text(run):
     write_texts(["=1+1", "#N/A", "\x07"])
     run("predict in.jsonl --model m.rst -o out.xlsx")

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 
@@ -92,7 +93,10 @@ def _batches(
             unfinished = Block(line + done, text.split("\n", done)[-1])
             if "end of data" not in str(error):
                 raise _bad_cell(grid.source, unfinished.line, delimiter, str(error)) from error
-        yield grid.batch(rows, partial(_place, line, rows))
+        batch = grid.batch(rows, partial(_place, line, rows))
+        whole = text.count("\n") == batch.size and set(map(len, rows)) == {len(grid.header)}
+        standard = delimiter == "," and quoted and not padded
+        yield replace(batch, csv=text) if whole and standard else batch
     if unfinished:
         raise _bad_cell(grid.source, unfinished.line, delimiter, "end of data")
 

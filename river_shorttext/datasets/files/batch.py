@@ -22,6 +22,8 @@ class Batch:
         `pyarrow.RecordBatch` for Parquet, and `None` for formats that hold only strings.
     lines
         For JSON Lines, each row as it was written.
+    csv
+        For standard CSV with one whole row on each line, the text that was read.
 
     """
 
@@ -30,6 +32,7 @@ class Batch:
     place: Callable[[int], str]
     original: Any = None
     lines: list[str] | None = None
+    csv: str | None = None
 
 
 # A reader gives the column names as soon as it has found them, and the rows on demand.

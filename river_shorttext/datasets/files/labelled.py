@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, count, islice
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ from .table import Table
 PART_ROWS = 16_384
 STEPS = 10_000  # confidence is given to four decimals
 
-Predict = Callable[[list[str]], tuple[list[Any], Floats]]
+Answers = tuple[list[Any], Floats]  # labels and their confidence
+Predict = Callable[[list[str]], Answers]
 
 
 @dataclass(frozen=True)
@@ -52,16 +53,6 @@ class Labelled:
                 column += batch.column(i)
         return columns
 
-    def cells(self) -> list[list[str]]:
-        """The same as strings."""
-        if self.batches[0].original is None:
-            return self.values()
-        return [list(map(as_cell, column)) for column in self.values()]
-
-    def label_cells(self) -> list[str]:
-        cells = {label: as_cell(label) for label in (None, *self.classes)}
-        return list(map(cells.__getitem__, self.labels))
-
     def confidence_cells(self) -> list[str]:
         return list(_decimals()[np.rint(self.confidence * STEPS).astype(np.int64)].tolist())
 
@@ -79,12 +70,10 @@ def label_table(
     the table has a column of either name.
     """
     added = None
-    for batches in _gathered(table):
-        columns = table.columns.copy()  # JSON Lines may bring more
+    for columns, batches, (labels, confidence) in _answered(table, predict):
         added = added or _free_names(columns, prefix)
         if taken := [name for name in added if name in columns]:
             raise DataError(f"{table.name}: it has its own {taken[0]!r}; choose another --prefix")
-        labels, confidence = predict(list(chain.from_iterable(map(table.texts, batches))))
         confidence = np.rint(confidence * STEPS) / STEPS
         for row in np.flatnonzero(confidence < min_confidence).tolist():
             labels[row] = None
@@ -93,31 +82,42 @@ def label_table(
         raise DataError(f"{table.name}: it has no rows to label")
 
 
+def cells_of(batch: Batch, position: int) -> list[str]:
+    """A column as strings."""
+    values = batch.column(position)
+    return values if batch.original is None else list(map(as_cell, values))
+
+
 def as_cell(value: Any) -> str:
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     return "" if value is None else str(value)
 
 
-def _gathered(table: Table) -> Iterator[list[Batch]]:
-    """A file is read one part ahead, in a thread, while the model works."""
-    if table.is_pipe:
-        yield from ([batch] for batch in table)
-        return
-    batches = iter(table)
-    with ThreadPoolExecutor(1, "river_shorttext") as reader:
-        ahead = reader.submit(_next_part, batches)
-        while part := ahead.result():
-            ahead = reader.submit(_next_part, batches)
-            yield part
+def _answered(table: Table, predict: Predict) -> Iterator[tuple[list[str], list[Batch], Answers]]:
+    """For a file, the model works in a thread while one part is written and the next is read."""
+    parts = _gathered(table)
+    for columns, batches, texts in parts if table.is_pipe else islice(parts, 1):
+        yield columns, batches, predict(texts)  # here, Ctrl-C need not wait for compilation
+    with ThreadPoolExecutor(1, "river_shorttext") as model:
+        started = ((names, rows, model.submit(predict, texts)) for names, rows, texts in parts)
+        following = next(started, None)
+        while following:
+            (columns, batches, answers), following = following, next(started, None)
+            yield columns, batches, answers.result()
 
 
-def _next_part(batches: Iterator[Batch]) -> list[Batch]:
-    part, rows = [], 0
-    while rows < PART_ROWS and (batch := next(batches, None)):
-        part.append(batch)
-        rows += batch.size
-    return part
+def _gathered(table: Table) -> Iterator[tuple[list[str], list[Batch], list[str]]]:
+    """The columns so far, some batches, and their texts."""
+    batches, texts = [], []
+    for batch in table:
+        batches.append(batch)
+        texts += table.texts(batch)
+        if len(texts) >= PART_ROWS or table.is_pipe:
+            yield table.columns.copy(), batches, texts
+            batches, texts = [], []
+    if batches:
+        yield table.columns.copy(), batches, texts
 
 
 def _free_names(columns: list[str], prefix: str | None) -> tuple[str, str]:

@@ -1,26 +1,26 @@
 """Writing a table's rows again, with predictions added, in any format."""
 
 import contextlib
+import csv
 import gzip
 import json
 import math
-import operator
 import os
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, compress, count, repeat
+from itertools import chain, compress, count
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from river_shorttext.core.files import replacing
 
 from ..errors import DataError
-from .labelled import Labelled
+from .labelled import Labelled, as_cell, cells_of
 from .table import SUFFIXES
 
 # A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
-FORMULA_MARKS = "=", "@", "+", "-", "\t", "\r"
-HARMLESS = re.compile(r"[-+](?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?")
+FORMULA = re.compile(r"[=@\t\r]|[-+](?!(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z)")
+MAYBE_FORMULA = re.compile(r'[-+=@\t](?<![^,\n"].)')  # in CSV; looking back afterwards is faster
 
 
 def format_of(path: str | os.PathLike[str]) -> str | None:
@@ -72,27 +72,42 @@ def _same_columns(parts: Iterable[Labelled]) -> Iterator[Labelled]:
 
 def _delimited(parts: Iterable[Labelled], delimiter: str) -> Iterator[str]:
     for number, part in enumerate(parts):
+        lines: list[str] = []
+        for batch in part.batches:
+            if batch.csv is not None and delimiter == ",":
+                lines += _reused(batch.csv)
+            else:
+                columns = (
+                    _escaped(cells_of(batch, i), delimiter) for i in range(len(part.columns))
+                )
+                lines += map(delimiter.join, zip(*columns, strict=True))
+        cells = _escaped(list(map(as_cell, part.classes)), delimiter)
+        labels = dict(zip(part.classes, cells, strict=True)) | {None: ""}
+        rows = zip(
+            lines, map(labels.__getitem__, part.labels), part.confidence_cells(), strict=True
+        )
         header = [] if number else [_escaped(part.names, delimiter)]
-        columns = [_escaped(cells, delimiter) for cells in (*part.cells(), part.label_cells())]
-        rows = chain(header, zip(*columns, part.confidence_cells(), strict=True), [()])
-        yield "\n".join(map(delimiter.join, rows))
+        yield "\n".join(map(delimiter.join, chain(header, rows, [()])))
+
+
+def _reused(text: str) -> list[str]:
+    """The lines of a CSV text. Only those that may hold a formula are taken apart."""
+    lines, row, position, suspects = text.split("\n")[:-1], 0, 0, set()
+    for found in MAYBE_FORMULA.finditer(text):
+        row += text.count("\n", position, found.start())
+        position = found.start()
+        suspects.add(row)
+    for row in suspects:
+        lines[row] = ",".join(_escaped(next(csv.reader([lines[row]])), ","))
+    return lines
 
 
 def _escaped(cells: list[str], delimiter: str) -> list[str]:
-    """Put an apostrophe before each formula, and quotes where they are needed.
-
-    `csv.writer` takes longer than predicting. This visits only the cells that may have to change.
-    """
-    joined = "".join(cells)
-    if any(mark in joined for mark in FORMULA_MARKS):
-        for row in compress(count(), map(str.startswith, cells, repeat(FORMULA_MARKS))):
-            if not HARMLESS.fullmatch(cells[row]):
-                cells[row] = "'" + cells[row]
-    quoted: set[int] = set()
-    for mark in (delimiter, '"', "\n", "\r"):
-        if mark in joined:
-            quoted.update(compress(count(), map(operator.contains, cells, repeat(mark))))
-    for row in quoted:
+    """Put an apostrophe before each formula, and quotes where they are needed."""
+    special = re.compile(f'[{delimiter}"\n\r]')
+    for row in compress(count(), map(FORMULA.match, cells)):
+        cells[row] = "'" + cells[row]
+    for row in compress(count(), map(special.search, cells)):
         cells[row] = '"' + cells[row].replace('"', '""') + '"'
     return cells
 
