@@ -45,7 +45,7 @@ _HOMES = {
     "save": "persistence",
     "tokenize": "text",
 }
-_PACKAGES = ("datasets", "distributed", "evaluate", "tuning")
+_PACKAGES = ("datasets", "distributed", "evaluate", "persistence", "tuning")
 
 
 def __getattr__(name: str) -> Any:

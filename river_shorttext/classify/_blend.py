@@ -38,12 +38,13 @@ class Blend(NamedTuple):
 
 
 class Parts(NamedTuple):
-    """Switches for measuring what each mechanism is worth."""
+    """Switches for measuring what each mechanism is worth, and for copies whose counts must add."""
 
     experts: int = 2**EXPERTS - 1  # a bit for each
     informativeness: bool = True
     rerouting: bool = True
     burst_guard: bool = True
+    max_count: float = 2.0**20  # a feature's counts are halved here, as float32 stops at 2**24
 
 
 @kernel
@@ -85,7 +86,7 @@ def run(
                 credit *= 1 - _rerouting.update(table, blend.routes, shares, top, target, taught)
             _reweigh(table, blend, target, credit * weight)
         _correct(table, rule, found[1:count], axes, factor, target, credit * weight)
-        _experts.count(table, found[1:count], target, weight)
+        _experts.count(table, found[1:count], target, weight, parts.max_count)
         if has_vector:
             _experts.track_moments(vector, blend.moments, blend.stream[SCORED])
     return stop

@@ -33,7 +33,6 @@ _MULTINOMIAL_SMOOTHING = 2.0
 _COMPLEMENT_SMOOTHING = 0.5
 _BLAND = 0.03  # the squared weight of a feature that says nothing about the class
 _SQUARED_LENGTH = 20.0  # of the linear experts' inputs
-_MAX_COUNT = 2.0**20  # float32 counts stop growing at 2**24
 
 
 @inline
@@ -103,11 +102,11 @@ def weigh_new(admitted: Array) -> None:
 
 
 @inline
-def count(table: Table, features: Array, target: int, weight: float) -> None:
+def count(table: Table, features: Array, target: int, weight: float, max_count: float) -> None:
     """Add the features' raw values to the Bayes counts."""
     for feature in features:
         feature.x = feature.raw
-        if feature.count > _MAX_COUNT:  # halving keeps its spread over the classes
+        if feature.count > max_count:  # halving keeps its spread over the classes
             for lane in range(0, table.width, LANES):
                 at = feature.at + table.stride - table.width + lane
                 store(table.numbers, at, load(table.numbers, at) * 0.5)

@@ -52,11 +52,7 @@ def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int)
         known, new = locate(table, rows, row, step.found)
         score(table, rule, step.found[:known], margins)
         if len(step.probabilities):
-            shares = step.probabilities[row]
-            for lane in range(0, table.width, LANES):
-                chance = _sigmoid(load(margins, lane))
-                store(shares, lane, chance * ones_before(table.classes - lane))
-            normalise(shares, table.width)
+            answer(table, margins, step.probabilities[row])
         if step.weights[row] > 0:
             count = admit(table, rows, step.found, known, new, step.targets[row])
             if count == BLOCKED:
@@ -77,33 +73,57 @@ def score(table: Table, rule: Rule, features: Array, margins: Floats) -> None:
 
 
 @inline
+def answer(table: Table, margins: Floats, shares: Floats) -> None:
+    for lane in range(0, table.width, LANES):
+        store(shares, lane, _sigmoid(load(margins, lane)) * ones_before(table.classes - lane))
+    normalise(shares, table.width)
+
+
+@inline
 def update(
     table: Table, rule: Rule, features: Array, margins: Floats, target: int, weight: float
 ) -> None:
     """One step for each class, given the `margins` from before it."""
     for lane in range(0, table.width, LANES):
-        margin, truth = load(margins, lane), one_at(target - lane)
-        # The squared hinge is scaled to the slope and curvature of the log loss at zero, so that
-        # the same alpha suits both.
-        chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if rule.hinge else _sigmoid(margin)
-        error = (chance - truth) * ones_before(table.classes - lane) * weight
-        if largest(error * error) == 0:
-            continue
-        if rule.hinge:
-            error /= 1 + _reach(table, rule, features, lane) * (weight / 4)
-        descend(table, rule, features, lane, single(error))
+        error = loss_slope(table, rule, features, margins, lane, target, weight)
+        if largest(error * error) > 0:
+            descend(table, rule, features, lane, single(error))
+
+
+@inline
+def loss_slope(
+    table: Table,
+    rule: Rule,
+    features: Array,
+    margins: Floats,
+    lane: int,
+    target: int,
+    weight: float,
+) -> Lanes:
+    margin, truth = load(margins, lane), one_at(target - lane)
+    # The squared hinge is scaled to the slope and curvature of the log loss at zero, so that the
+    # same alpha suits both.
+    chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if rule.hinge else _sigmoid(margin)
+    error = (chance - truth) * ones_before(table.classes - lane) * weight
+    if rule.hinge and largest(error * error) > 0:
+        error /= 1 + _reach(table, rule, features, lane) * (weight / 4)
+    return error
 
 
 @inline
 def descend(table: Table, rule: Rule, features: Array, lane: int, error: Lanes) -> None:
     for feature in features:
-        at = feature.at + lane
-        z, root = _read(table, at)
         gradient = error * feature.x
-        new_root = sqrt(minimum(root * root + gradient * gradient, _MAX_N))
-        sigma = (new_root - root) * rule.inverse_alpha
-        store(table.numbers, at, z + (gradient - sigma * _weight(rule, z, root)))
-        store(table.numbers, at + table.width, new_root)
+        take_step(table, rule, feature.at + lane, gradient, gradient * gradient)
+
+
+@inline
+def take_step(table: Table, rule: Rule, at: int, gradient: Lanes, squared: Lanes) -> None:
+    z, root = _read(table, at)
+    new_root = sqrt(minimum(root * root + squared, _MAX_N))
+    sigma = (new_root - root) * rule.inverse_alpha
+    store(table.numbers, at, z + (gradient - sigma * _weight(rule, z, root)))
+    store(table.numbers, at + table.width, new_root)
 
 
 @inline

@@ -1,6 +1,7 @@
 """What the classifiers share: River's methods, all built on one test-then-train step."""
 
 import abc
+import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -48,6 +49,17 @@ class Answers(NamedTuple):
         return list(np.fromiter([*self.labels, None], object)[positions].tolist())
 
 
+class Plan(NamedTuple):
+    """The class position and the weight of each row, and the labels of positions yet to come."""
+
+    targets: Ints
+    weights: Floats
+    newcomers: dict[int, Any]
+
+    def part(self, rows: slice) -> "Plan":
+        return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
+
+
 class TableClassifier(Stateful, base.Classifier):
     """A classifier whose single kernel predicts each row from a feature table, then learns it."""
 
@@ -59,6 +71,7 @@ class TableClassifier(Stateful, base.Classifier):
         self.max_memory_mb = max_memory_mb
         self._table = FeatureTable(shape, max_memory_mb)
         self._labels = Labels()
+        self._edits = 0  # rises with every change, so that a copy can tell that it is stale
 
     @abc.abstractmethod
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
@@ -130,6 +143,7 @@ class TableClassifier(Stateful, base.Classifier):
         """Give a class another label. If `new` is a class already, the two become one."""
         with self._lock, uninterrupted():
             position, heir = self._labels.position(old), self._labels.target(new)
+            self._edits += 1
             if heir in (position, len(self._labels)):
                 names = self._labels.names
                 self._labels = Labels([*names[:position], new, *names[position + 1 :]])
@@ -172,21 +186,27 @@ class TableClassifier(Stateful, base.Classifier):
             yield start, stop, Answers(self._labels.names, shares)
 
     def _step(self, inputs: Batch, y: Any, w: Any, answer: bool) -> Answers:
-        labels = frames.to_list(y, "labels")
-        checks.same_length(labels, len(inputs), "labels")
-        weights = weights_of(w, len(inputs))
         with self._lock:
-            targets, new = self._labels.targets(labels, weights)
-            newcomers = dict(enumerate(new, len(self._labels)))
-            classes = len(self._labels) + len(new)
-            if new:
-                self._table.check_fits(classes)
-            out = np.zeros((len(inputs) if answer else 0, width_for(classes)))
-            for start, stop, block in inputs.blocks():
-                span = slice(start, stop)
-                step = steps.lessons(block, targets[span], weights[span], out[span])
-                self._learn(block, step, newcomers)
-            return Answers(self.labels, out[:, :classes])
+            return self._teach(inputs, self._lesson_plan(len(inputs), y, w), answer)
+
+    def _lesson_plan(self, size: int, y: Any, w: Any) -> Plan:
+        """Check the labels and weights of a batch, before anything changes."""
+        labels = frames.to_list(y, "labels")
+        checks.same_length(labels, size, "labels")
+        weights = weights_of(w, size)
+        targets, new = self._labels.targets(labels, weights)
+        if new:
+            self._table.check_fits(len(self._labels) + len(new))
+        return Plan(targets, weights, dict(enumerate(new, len(self._labels))))
+
+    def _teach(self, inputs: Batch, plan: Plan, answer: bool) -> Answers:
+        width = width_for(max([len(self._labels), *(target + 1 for target in plan.newcomers)]))
+        out = np.zeros((len(inputs) if answer else 0, width))
+        for start, stop, block in inputs.blocks():
+            span = slice(start, stop)
+            step = steps.lessons(block, plan.targets[span], plan.weights[span], out[span])
+            self._learn(block, step, plan.newcomers)
+        return Answers(self.labels, out[:, : len(self._labels)])
 
     def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
         """Carry out `step` on all `rows`. `newcomers` names the targets that are new classes."""
@@ -195,23 +215,22 @@ class TableClassifier(Stateful, base.Classifier):
     def _advance(
         self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int
     ) -> None:
+        self._edits += 1
         while (row := self._run(rows, step, start, stop)) < stop:
-            with uninterrupted():
-                if (target := int(step.targets[row])) == len(self._labels):
-                    self._add_class(newcomers[target])
+            with self._restructuring():
+                while len(self._labels) <= step.targets[row]:
+                    self._add_class(newcomers[len(self._labels)])
                 silent = step._replace(probabilities=steps.NO_PROBABILITIES)
                 while self._run(rows, silent, row, row + 1) == row:
-                    self._make_room()
+                    self._table.make_room()
             start = row + 1
 
     def _add_class(self, label: Any) -> None:
-        features = len(self._table)
         self._table.add_class()
         self._labels.add(label)
-        if len(self._table) < features:
-            self._after_eviction()
 
     def _remove_class(self, position: int, heir: int | None) -> None:
+        self._edits += 1
         self._table.remove_class(position, heir)
         self._labels = Labels(self._labels.names[:position] + self._labels.names[position + 1 :])
 
@@ -220,11 +239,14 @@ class TableClassifier(Stateful, base.Classifier):
         self._predict(row)
         return contest.lead(self._table.arrays.scores[0])
 
-    def _make_room(self) -> None:
-        features = len(self._table)
-        self._table.make_room()
-        if len(self._table) < features:
-            self._after_eviction()
+    @contextlib.contextmanager
+    def _restructuring(self) -> Iterator[None]:
+        """For changes that may add classes or move rows."""
+        evictions = self._table.evictions
+        with uninterrupted():
+            yield
+            if self._table.evictions > evictions:
+                self._after_eviction()
 
     def _after_eviction(self) -> None:
         """Bring totals in line with the features that are left."""

@@ -2,7 +2,7 @@
 
 import collections
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -109,16 +109,18 @@ class Monitor:
                 start = last + 1
         yield start, len(weights)
 
-    def observe(self, lessons: Lessons, hits: Array) -> Lessons | None:
+    def observe(self, hits: Array, lessons: Callable[[], Lessons]) -> Lessons | None:
         """Note some learnt rows. If they end a chunk that shows drift, return that chunk."""
-        self.chunk.append(lessons)
         self.rows_learnt += len(hits)
         self.hits += int(np.count_nonzero(hits))
         if self.detector is not None:
             for hit in hits.tolist():
                 self.detector.update(int(not hit))
                 self.detected |= bool(self.detector.drift_detected)
-        return None if self.rows_learnt % self.factor.chunk_size else self._end_chunk()
+        if self.rows_learnt % self.factor.chunk_size:
+            self.chunk.append(lessons())
+            return None
+        return self._end_chunk(lessons)
 
     def remove_class(self, position: int, heir: int | None) -> None:
         features, targets, weights = self._whole_chunk()
@@ -128,12 +130,13 @@ class Monitor:
         targets -= targets > position
         self.chunk = [Lessons(features.where(kept), targets[kept], weights[kept])]
 
-    def _end_chunk(self) -> Lessons | None:
+    def _end_chunk(self, lessons: Callable[[], Lessons]) -> Lessons | None:
         accuracy, drifted = self.hits / self.factor.chunk_size, self.detected
         if self.detector is None:
             drifted = self.accuracy_before - accuracy > self.factor.threshold + _ROUNDING
         if drifted:
             self.drifts.append(Drift(self.rows_learnt, self.accuracy_before, accuracy))
+            self.chunk.append(lessons())
         again = self._whole_chunk() if drifted else None
         self.accuracy_before, self.hits, self.detected, self.chunk = accuracy, 0, False, []
         return again

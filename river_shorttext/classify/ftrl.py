@@ -1,14 +1,16 @@
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 
 from river_shorttext.classify import _ftrl, steps
 from river_shorttext.classify._table import Step
-from river_shorttext.classify.base import Answers, TableClassifier
+from river_shorttext.classify.base import Answers, Plan, TableClassifier
 from river_shorttext.classify.drift import Drift, Lessons, Monitor, TimeFactor
 from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core import checks
+from river_shorttext.core.arrays import Ints
 from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.features.rows import Rows
 
@@ -31,7 +33,7 @@ class FTRLOneVsRest(TableClassifier):
         L2 regularisation.
     loss
         `"log"` is logistic regression. `"squared_hinge"` leaves well-classified rows alone and is
-        damped so that no row overshoots. It tends to be more accurate and less well calibrated.
+        damped so that no row overshoots. It is faster with many classes.
     drift
         A `TimeFactor`, to learn a chunk again when accuracy falls. A bare River drift detector
         stands for `TimeFactor(detector=...)`.
@@ -99,28 +101,30 @@ class FTRLOneVsRest(TableClassifier):
         for start, stop in self._monitor.spans(step.weights):
             with uninterrupted():
                 self._advance(rows, step, newcomers, start, stop)
-                self._watch(self._monitor, rows, step, slice(start, stop))
+                span = slice(start, stop)
+                plan = Plan(step.targets[span], step.weights[span], {})
+                best = Answers(self._labels.names, step.probabilities[span]).best()
+                self._watch(self._monitor, plan, best, partial(rows.between, start, stop))
         return None
 
-    def _watch(self, monitor: Monitor, rows: Rows, step: Step, span: slice) -> None:
-        learnt = step.weights[span] > 0
-        if not learnt.any():
-            return
-        lessons = Lessons(
-            rows if rows.size == 1 else rows.between(span.start, span.stop).where(learnt),
-            step.targets[span][learnt],
-            step.weights[span][learnt],
-        )
-        predicted = Answers(self._labels.names, step.probabilities[span]).best()[learnt]
-        if chunk := monitor.observe(lessons, predicted == lessons.targets):
-            self._learn_again(chunk, monitor.factor)
-
-    def _learn_again(self, chunk: Lessons, factor: TimeFactor) -> None:
-        if factor.decay < 1:
-            self._table.numbers[:] *= np.float32(factor.decay)
+    def _watch(
+        self, monitor: Monitor, plan: Plan, predicted: Ints, rows: Callable[[], Rows]
+    ) -> Rows | None:
+        """Show one span to the time factor. If it calls for a replay, return the rows replayed."""
+        learnt = plan.weights > 0
+        targets, weights = plan.targets[learnt], plan.weights[learnt]
+        if not len(targets):
+            return None
+        hits = predicted[learnt] == targets
+        chunk = monitor.observe(hits, lambda: Lessons(rows().where(learnt), targets, weights))
+        if chunk is None:
+            return None
+        if monitor.factor.decay < 1:
+            self._table.numbers[:] *= np.float32(monitor.factor.decay)
         step = steps.lessons(*chunk, steps.NO_PROBABILITIES)
-        for _ in range(factor.passes - 1):
+        for _ in range(monitor.factor.passes - 1):
             self._advance(chunk.rows, step, {}, 0, chunk.rows.size)
+        return chunk.rows
 
     def _remove_class(self, position: int, heir: int | None) -> None:
         super()._remove_class(position, heir)

@@ -23,7 +23,6 @@ from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
 
 _RECIPE = Recipe(words=2, chars=4, word_value=1.0, phrase_value=0.8, chars_value=0.4)
-_RULE = _ftrl.rule_for(alpha=0.15, beta=0.1, l1=0, l2=0, hinge=False)
 
 
 class ShortTextClassifier(TableClassifier):
@@ -56,6 +55,8 @@ class ShortTextClassifier(TableClassifier):
     'Card'
     """
 
+    _rule = _ftrl.rule_for(alpha=0.15, beta=0.1, l1=0, l2=0, hinge=False)
+
     def __init__(
         self,
         on: Hashable | None = None,
@@ -87,7 +88,7 @@ class ShortTextClassifier(TableClassifier):
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         table = self._table.arrays
-        return _blend.run(table, _RULE, self._blend, self._parts, rows, step, start, stop)
+        return _blend.run(table, self._rule, self._blend, self._parts, rows, step, start, stop)
 
     def _row(self, x: Any) -> Rows:
         return self._read(text_of(x, self.on))
@@ -132,17 +133,22 @@ class ShortTextClassifier(TableClassifier):
         self._blend = self._blend._replace(routes=padded[:])  # River counts a view once
 
     def _state(self) -> State:
-        classes = len(self._labels)
-        blend = self._blend._replace(routes=self._blend.routes[:classes, :classes])
-        return super()._state() | {"blend": blend._asdict()}
+        return super()._state() | {"blend": self._blend_state()}
 
     def _restore(self, state: State) -> None:
         super()._restore(state)
+        self._restore_blend(state["blend"])
+
+    def _blend_state(self) -> State:
+        classes = len(self._labels)
+        return self._blend._replace(routes=self._blend.routes[:classes, :classes])._asdict()
+
+    def _restore_blend(self, state: State) -> None:
         shapes = {name: array.shape for name, array in self._blend._asdict().items()}
-        check_shapes(state["blend"], **shapes | {"routes": (len(self._labels),) * 2})
+        check_shapes(state, **shapes | {"routes": (len(self._labels),) * 2})
         for name in ("experts", "stream", "moments"):
-            getattr(self._blend, name)[:] = state["blend"][name]
-        self._set_routes(state["blend"]["routes"])
+            getattr(self._blend, name)[:] = state[name]
+        self._set_routes(state["routes"])
 
     def _more_tags(self) -> set[str]:
         return {base.tags.TEXT_INPUT}

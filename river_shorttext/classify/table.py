@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.classify import _table
-from river_shorttext.classify._table import CACHE_LINE, USED, Table
-from river_shorttext.core.arrays import Array, Ints
+from river_shorttext.classify._table import CACHE_LINE, USED, WANTED, Table
+from river_shorttext.core.arrays import Array, Ids, Ints
 from river_shorttext.core.lanes import LANES
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
@@ -38,9 +38,12 @@ class FeatureTable:
     so a restored table behaves exactly like the original.
     """
 
+    arrays: Table
+
     def __init__(self, shape: Shape, max_memory_mb: float) -> None:
         self.shape = shape
         self.max_memory_mb = max_memory_mb
+        self.evictions = 0
         self._unnamed = 1 + shape.pinned
         self.check_fits(1)
         self._start(0, np.zeros(self._unnamed, SLOT))
@@ -76,13 +79,39 @@ class FeatureTable:
                 f"class{'es' if classes > 1 else ''}; raise it, or check that the labels are labels"
             )
 
-    def make_room(self) -> None:
-        """Grow or evict, so that the kernel that was blocked can go on."""
-        needed = int(self.arrays.sizes.sum())
+    def make_room(self, wanted: int | None = None) -> None:
+        """Grow or evict, to fit more rows: by default, as many as a blocked kernel asked for."""
+        needed = self._rows + int(self.arrays.sizes[WANTED] if wanted is None else wanted)
         if needed > self.arrays.capacity:
             limit = self._limit(self.arrays.classes)
             entries = self._evict(limit) if needed > limit else self.arrays.slots
             self._arrange(self.arrays.classes, min(needed, limit), entries, self.totals)
+
+    def lift_budget(self) -> None:
+        self.max_memory_mb = np.inf
+        self.arrays = self.arrays._replace(max_new=_MAX_ROWS)
+
+    def find(self, ids: Ids, heat: Array | None = None) -> Ints:
+        """The unnamed rows, then the row of each id or -1. Rows that are found gain the `heat`."""
+        rows = np.arange(self._unnamed + len(ids))
+        gain = np.zeros(len(ids), np.float32) if heat is None else heat
+        index.find(self.arrays.slots, ids, gain, rows[self._unnamed :])
+        return rows
+
+    def claim(self, ids: Ids, heat: Array) -> Ints:
+        """Like `find`, but gives rows to as many missing ids as the budget allows, hottest first."""
+        rows, evictions = self.find(ids, heat), self.evictions
+        self.make_room(int(np.count_nonzero(rows < 0)))
+        if self.evictions > evictions:
+            rows = self.find(ids)
+        missing, first = np.flatnonzero(rows[self._unnamed :] < 0), self._rows
+        if len(missing) > (room := self.arrays.capacity - first):
+            missing = missing[(-heat[missing]).argsort(kind="stable")[:room]]
+        entries = index.entries_for(ids[missing], first)
+        entries["heat"], rows[self._unnamed + missing] = heat[missing], entries["row"]
+        self.arrays.sizes[USED] += index.insert(self.arrays.slots, entries)
+        self._padded(self._rows)[first:] = 0
+        return rows
 
     def add_class(self) -> None:
         old, classes = self.arrays, self.arrays.classes + 1
@@ -122,7 +151,7 @@ class FeatureTable:
             numbers=(rows, planes, classes),
             totals=(totals, classes),
         )
-        entries = index.entries_for(ids)
+        entries = index.entries_for(ids.astype(np.uint64, casting="equiv"))
         entries["heat"] = heat
         self._start(classes, entries)
         if ids[: self._unnamed].any() or self._rows != rows:
@@ -159,6 +188,7 @@ class FeatureTable:
 
     def _evict(self, limit: int) -> Array:
         """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
+        self.evictions += 1
         entries = self.entries()
         heat, surplus = entries["heat"], len(entries) - (limit - limit // 4)
         heat[: self._unnamed] = np.inf

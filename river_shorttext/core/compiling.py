@@ -4,13 +4,15 @@ Kernels allocate nothing: callers pass every array in. That lets Numba drop refe
 which would otherwise cost more than the arithmetic.
 """
 
+import contextlib
 import functools
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,18 +25,23 @@ def inline(function: F) -> F:
     return cast(F, compiled)
 
 
-def kernel(function: F) -> F:
-    """Compile a function that Python calls. It releases the GIL.
-
-    The first call fixes the argument types. Later calls skip Numba's type dispatch, which takes
-    longer than learning a short text, so only pass arrays that this package built.
-    """
+def kernel_by_dtype(function: F) -> F:
+    """Compile a function that Python calls, once for each set of types. It releases the GIL."""
     # Numba's cache overlooks changes to helpers in other files, so the name covers them.
     function.__qualname__ += f"_{_source_digest():08x}"
     try:
-        dispatcher = numba.njit(nogil=True, cache=True, **_OPTIONS)(function)
+        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
     except RuntimeError:  # no writable cache folder
-        dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def kernel(function: F) -> F:
+    """Like `kernel_by_dtype`, but the first call fixes the types.
+
+    Later calls skip Numba's type dispatch, which takes longer than learning a short text, so only
+    pass arrays that this package built.
+    """
+    dispatcher: Any = kernel_by_dtype(function)
     entry_point = None
 
     @functools.wraps(function)
@@ -45,6 +52,25 @@ def kernel(function: F) -> F:
         return entry_point(*args)
 
     return cast(F, call)
+
+
+@contextlib.contextmanager
+def on_compile(callback: Callable[[], object]) -> Iterator[None]:
+    """Call `callback` once if a kernel has to be compiled, rather than read from the cache."""
+
+    class Listener(event.Listener):  # type: ignore[misc]
+        called = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.called:
+                self.called = True
+                callback()
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Listener()):
+        yield
 
 
 @functools.cache

@@ -21,7 +21,7 @@ class Extension:
 
     def __init__(self, base: WordVectors, max_words: int) -> None:
         self.base, self.max_words = base, max_words
-        self._round = 0
+        self._round = self.evictions = 0
         self._keep([], [np.empty((0, base.dim)), np.empty(0), np.empty(0)], capacity=0)
 
     def __len__(self) -> int:
@@ -70,6 +70,16 @@ class Extension:
         words = (*base.words, *self.words)
         return [(words[row], float(cosines[row])) for row in nearest if row not in own][:n]
 
+    def changes(self, since: int) -> tuple[list[str], Array]:
+        """The words trained from round `since` on, and their vectors."""
+        rows = np.flatnonzero(self._last_seen[: len(self)] >= since)
+        return [self.words[row] for row in rows.tolist()], self.vectors[rows]
+
+    def overwrite(self, words: list[str], vectors: Array) -> None:
+        """Take on the `changes` of a twin that has evicted nothing meanwhile."""
+        self._add([word for word in words if word not in self._rows])
+        self.vectors[[self._rows[word] for word in words]] = vectors
+
     def state(self) -> State:
         used = slice(len(self))
         return {
@@ -91,6 +101,7 @@ class Extension:
             room = self.max_words - len(words)
             # Evicting a quarter at once spreads the cost of moving the rest over many rounds.
             staying = len(self) if len(self) <= room else min(room, self.max_words * 3 // 4)
+            self.evictions += staying < len(self)
             kept = np.sort(self._last_seen[: len(self)].argsort(kind="stable")[::-1][:staying])
             self._keep(
                 [self.words[row] for row in kept.tolist()],
@@ -104,7 +115,8 @@ class Extension:
         """Start again with these words, and their vectors, uses and last rounds."""
         self.vectors = np.zeros((capacity, self.base.dim), np.float32)
         self._uses, self._last_seen = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-        for target, source in zip((self.vectors, self._uses, self._last_seen), arrays, strict=True):
+        targets: list[Array] = [self.vectors, self._uses, self._last_seen]
+        for target, source in zip(targets, arrays, strict=True):
             target[: len(words)] = source
         self.words: list[str] = []
         self._rows: dict[str, int] = {}

@@ -58,8 +58,8 @@ def _entries(file: io.BufferedReader, encoding: str) -> Iterator[tuple[str, byte
     first, number = file.readline(_MAX_LINE).removeprefix(codecs.BOM_UTF8), 1
     while first.isspace():
         first, number = file.readline(_MAX_LINE), number + 1
-    for start, problem in _OTHER_FORMATS.items():
-        if first.startswith(start):
+    for magic, problem in _OTHER_FORMATS.items():
+        if first.startswith(magic):
             raise ValueError(problem)
     fields = first.split()
     if len(fields) != 2 or not all(map(bytes.isdigit, fields)):  # GloVe has no header

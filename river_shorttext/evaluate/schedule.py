@@ -27,6 +27,10 @@ class Slab(NamedTuple):
     def stop(self) -> int:
         return self.start + len(self.inputs)
 
+    def part(self, rows: slice) -> "Slab":
+        first = self.start + (0 if rows.step else rows.start)
+        return Slab(first, self.inputs[rows], self.labels[rows], self.weights[rows])
+
 
 def slabs(dataset: Iterable[Any], size: int) -> Iterator[Slab]:
     """The rows of a data set, `size` at a time, with labels and weights checked."""

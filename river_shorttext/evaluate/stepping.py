@@ -38,7 +38,7 @@ def play(model: Any, events: Events, need_probabilities: bool = False) -> Outcom
         raise TypeError(f"the data set has sample weights, but {last} takes none")
     # A classifier with its own `predict_one` may not answer with its most probable label.
     most_probable = is_ours(last) or type(last).predict_one is base.Classifier.predict_one
-    return _one_by_one(model, events, need_probabilities or most_probable)
+    return one_by_one(model, events, need_probabilities or most_probable)
 
 
 def _outcome(answers: Answers, asked: Array) -> Outcome:
@@ -56,7 +56,7 @@ def _outcome(answers: Answers, asked: Array) -> Outcome:
     return Outcome(answers.name(best), confidence, probabilities)
 
 
-def _one_by_one(model: Any, events: Events, by_probability: bool) -> Outcome:
+def one_by_one(model: Any, events: Events, by_probability: bool) -> Outcome:
     predicted, shares = [], []
     for x, y, w, asked in zip(*events[:2], events.weights.tolist(), events.asked, strict=True):
         if asked and by_probability:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Ids
+from river_shorttext.core.arrays import Array, Ids, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import prefetch
 from river_shorttext.features.identity import NO_ID
@@ -37,6 +37,17 @@ def insert(slots: Array, entries: Array) -> int:
                 slots[slot] = entries[index]
                 count += 1
     return count
+
+
+@kernel
+def find(slots: Array, ids: Ids, heat: Array, rows: Ints) -> None:
+    """Write the row of each id, or -1, and add to the heat of those that are there."""
+    for index in range(len(ids)):
+        prefetch(slots, home(slots, ids[min(index + 16, len(ids) - 1)]))
+        entry, rows[index] = slots[probe(slots, ids[index])], -1
+        if entry.id != NO_ID:
+            rows[index] = entry.row
+            entry.heat += heat[index]
 
 
 @inline

@@ -1,6 +1,7 @@
 """The base of this package's transformers, and their union."""
 
 import abc
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from river import base, compose
 
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import Stateful
-from river_shorttext.features import frames, rows
+from river_shorttext.features import rows
 from river_shorttext.features.batch import Batch
 
 
@@ -36,8 +37,8 @@ class TransformerUnion(compose.TransformerUnion):
         return super().transform_many(X)
 
     def _batch(self, X: Any) -> Batch:
-        if frames.origin_of(X) is None:
-            X = frames.to_list(X, "inputs")
+        if isinstance(X, Iterator):
+            X = list(X)
         batches = [part._batch(X) for part in parts_of(self)]
         return Batch(
             bulk=np.sum([batch.bulk for batch in batches], axis=0),

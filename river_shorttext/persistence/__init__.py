@@ -4,6 +4,10 @@ import contextlib
 import os
 from typing import Any
 
+from river import base
+
+from river_shorttext.core.checks import describe
+from river_shorttext.embedding import WordVectors
 from river_shorttext.features.identity import HASH_VERSION
 from river_shorttext.persistence import container, encoding
 from river_shorttext.persistence.container import ModelFileError
@@ -11,6 +15,7 @@ from river_shorttext.text.tokenizer import TOKENIZER_VERSION
 
 __all__ = ["ModelFileError", "load", "save"]
 
+_MODELS = base.Estimator, WordVectors
 _VERSIONS = {"tokenizer": TOKENIZER_VERSION, "hash": HASH_VERSION}
 
 
@@ -39,6 +44,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     ...     rst.load(f"{folder}/tickets.rst").predict_one("lost")
     'delivery'
     """
+    if not isinstance(model, _MODELS):
+        raise TypeError(f"expected a model and then a path, got {describe(model)}; or use pickle")
     with contextlib.ExitStack() as locks:
         encoder = encoding.Encoder(locks)
         container.write(path, _VERSIONS | {"model": encoder.encode(model)}, encoder.arrays)
@@ -60,7 +67,10 @@ def load(path: str | os.PathLike[str]) -> Any:
                     f"{path} needs version {header[name]} of the {name}, and this release has "
                     f"version {version}; upgrade river_shorttext"
                 )
-        return encoding.Decoder(arrays).decode(header["model"])
+        model = encoding.Decoder(arrays).decode(header["model"])
+        if not isinstance(model, _MODELS):
+            raise TypeError(f"it holds {describe(model)}")
+        return model
     except ModelFileError:
         raise
     except (

@@ -18,7 +18,7 @@ from river_shorttext.core.state import Stateful, parameters_of
 from river_shorttext.features.transformer import TransformerUnion
 
 _SCALARS = {str, int, float, bool, type(None)}
-_NUMPY_SCALARS = {np.dtype(code).name: np.dtype(code).type for code in "?bhiqBHIQefd"}
+_NUMPY_SCALARS = {t.name: np.dtype(t.name).type for t in map(np.dtype, "?bhiqBHIQefd")}
 _NUMPY_SCALARS["str"] = np.str_
 _COMPOSITES = {
     "Pipeline": compose.Pipeline,
@@ -120,7 +120,7 @@ def _build(kind: str, content: list[Any]) -> Any:
 
 def _numpy_name(value: Any) -> str | None:
     name = "str" if type(value) is np.str_ else isinstance(value, np.generic) and value.dtype.name
-    return name if name in _NUMPY_SCALARS else None  # type: ignore[return-value]
+    return name if name in _NUMPY_SCALARS else None
 
 
 def _foreign(value: Any) -> TypeError:

@@ -18,6 +18,23 @@ class Texts(NamedTuple):
     origin: frames.Origin
 
 
+class Columns(dict[Hashable, list[str]]):
+    """A batch cut down to its texts, under each `on` that a model reads."""
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.values())))
+
+    def part(self, rows: slice) -> "Columns":
+        return Columns({on: texts[rows] for on, texts in self.items()})
+
+    def rows(self) -> list[Any]:
+        """The inputs that the `_one` methods would take."""
+        if None in self:
+            return self[None]
+        return [dict(zip(self, texts, strict=True)) for texts in zip(*self.values(), strict=True)]
+
+
 def text_of(x: Any, on: Hashable | None) -> str:
     """The text in one input: `x` itself, or `x[on]`. A missing value is an empty text."""
     if on is not None:
@@ -45,6 +62,8 @@ def text_of(x: Any, on: Hashable | None) -> str:
 
 def texts_of(X: Any, on: Hashable | None) -> Texts:
     """The texts in a batch: a list or series of texts or, with `on`, a frame or list of dicts."""
+    if isinstance(X, Columns):
+        X, on = X[on], None
     origin = frames.origin_of(X)
     if frames.is_frame(origin):
         if on is None or on not in origin.columns:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import base, compose, evaluate, metrics
+from river import base, compose, evaluate, metrics, utils
 
 from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of
 from river_shorttext.evaluate import stepping
@@ -39,12 +39,8 @@ class Objective:
         self.metric, self.size = metric, len(stream.inputs)
         stage = max(-(-self.size // _STAGES), _MIN_STAGE_ROWS)
         stage = -(-stage // schedule.chunk_size) * schedule.chunk_size
-        self.stages = [
-            schedule.events(Slab(start, *(column[start : start + stage] for column in stream[1:])))[
-                0
-            ]
-            for start in range(0, self.size, stage)
-        ]
+        parts = (stream.part(slice(start, start + stage)) for start in range(0, self.size, stage))
+        self.stages = [schedule.events(part)[0] for part in parts]
         head, self.model = _split(model.clone(), tuned)
         if head is not None:
             self.stages = [_transformed(head, self.model, events) for events in self.stages]
@@ -80,9 +76,13 @@ class Objective:
 
 
 def _fresh(metric: Any) -> Any:
-    """A copy of the metric with nothing counted. `clone` would keep its confusion matrix."""
-    fresh = copy.deepcopy(metric)
-    return fresh.clone({"cm": None}) if "cm" in getattr(fresh, "_get_params", dict)() else fresh
+    """A copy of the metric with nothing counted."""
+    if not isinstance(metric, utils.Rolling):
+        return metric.clone()
+    fresh = copy.deepcopy(metric)  # its `clone` would give the inner metric, without the window
+    fresh.obj = metric.obj.clone()
+    fresh.window.clear()
+    return fresh
 
 
 def _update(metric: Any, pairs: Iterator[tuple[Any, Any]]) -> None:
@@ -126,8 +126,7 @@ def _transformed(head: compose.Pipeline, tail: compose.Pipeline, events: Events)
         made = head[0]._batch(events.inputs)
     else:
         recorder = _Recorder()
-        pipeline = compose.Pipeline(*head.steps.items(), recorder)
-        stepping.play(pipeline, events)
+        stepping.one_by_one(compose.Pipeline(*head.steps.items(), recorder), events, True)
         events = recorder.events(events)
         if not in_arrays or base.tags.TEXT_INPUT in tail[0]._tags:
             return events

@@ -23,7 +23,8 @@ def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
         )
     if not isinstance(model, base.Base):
         raise ValueError(f"{where} is {describe(model)} in the model, which has no parameters")
-    flat, children = {}, _children(model)
+    flat: dict[Path, Dimension] = {}
+    children = _children(model)
     for name, inner in space.items():
         if name not in children:
             close = difflib.get_close_matches(str(name), children, n=1)
@@ -31,18 +32,6 @@ def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
             raise ValueError(f"{where} names {name!r}, which {model} does not have; {hint}")
         flat |= flatten(children[name], inner, (*path, name))
     return flat
-
-
-def current(model: Any, space: dict[Path, Dimension]) -> dict[Path, Any]:
-    """The model's own values, where they lie in the space."""
-    values = {}
-    for path, dimension in space.items():
-        value = model
-        for name in path:
-            value = _children(value)[name]
-        if value in dimension:
-            values[path] = value
-    return values
 
 
 def nest(model: Any, values: Mapping[Path, Any]) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from river import base, metrics
 from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.progress import progress_bar
-from river_shorttext.evaluate.schedule import Schedule, Slab, whole
+from river_shorttext.evaluate.schedule import Schedule, whole
 from river_shorttext.tuning import parameters
 from river_shorttext.tuning.bso import BSO
 from river_shorttext.tuning.objective import Objective, Run
@@ -112,7 +112,6 @@ def tune(
         budget=checks.integer("budget", budget, 2) - 1,
         maximize=metric.bigger_is_better,
         seed=seed,
-        start=parameters.current(model, flat),
         target=target,
         time_limit=time_limit,
     )
@@ -206,7 +205,7 @@ def _scorer(
     from river_shorttext.distributed.pool import Job, Pool
 
     model, tuned, stream, *rest = setup
-    shards = [Slab(0, *(column[n::workers] for column in stream[1:])) for n in range(workers)]
+    shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
     sizes = [len(part.inputs) for part in shards]
 
     def build(worker: int) -> Job:

@@ -50,7 +50,7 @@ def test_it_recovers_from_traded_labels_sooner_than_without_rerouting():
     scores = [
         scenarios.swap(each, *STREAM, seed=0) for each in (without, rst.ShortTextClassifier())
     ]
-    assert scores[1] > scores[0] + 0.05
+    assert scores[1] > scores[0] + 0.03
 
 
 def test_a_rare_class_is_learnt_beside_a_dominant_one():

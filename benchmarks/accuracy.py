@@ -1,0 +1,125 @@
+"""Accuracy on the suite and under change, beside tuned peers, and what each mechanism is worth."""
+
+import functools
+import itertools
+
+import numpy as np
+
+import river_shorttext as rst
+from benchmarks import peers, scenarios
+from benchmarks.measuring import main, percent, table
+from benchmarks.streams import SUITE, load
+from river_shorttext import evaluate
+from river_shorttext.classify import _experts
+
+load = functools.cache(load)
+MULTILINGUAL = "thucnews_zh", "reviews_mix5"
+VW_SETTINGS = [
+    f"-b 24 {ngrams} {loss}"
+    for ngrams in ("", "--ngram 2", "--ngram 2 --affix +4w,-3w")
+    for loss in ("", "-l 0.2", "--loss_function logistic -l 1")
+]
+BAYES_SETTINGS = list(itertools.product([1, 2], [0.03, 0.1, 0.3, 1], [False, True]))
+
+
+@functools.cache
+def minilm(multilingual):
+    name = "paraphrase-multilingual-MiniLM-L12-v2" if multilingual else "all-MiniLM-L6-v2"
+    return rst.WordVectors.from_pretrained(f"sentence-transformers/{name}")
+
+
+def vowpal_wabbits(labels):
+    return (peers.VowpalWabbit(labels, options) for options in VW_SETTINGS)
+
+
+def bayeses():
+    return (rst.Ngrams(words=n) | rst.WeightedNB(a, complement=c) for n, a, c in BAYES_SETTINGS)
+
+
+def suite():
+    def figures(name):
+        def report(model):
+            return evaluate.prequential(zip(*load(name), strict=True), model)
+
+        ours = report(rst.ShortTextClassifier())
+        return [
+            report(peers.river_bayes()).accuracy,
+            max(report(model).accuracy for model in vowpal_wabbits(load(name)[1])),
+            max(report(model).accuracy for model in bayeses()),
+            report(rst.Ngrams() | rst.FTRLOneVsRest()).accuracy,
+            ours.accuracy,
+            report(rst.ShortTextClassifier(vectors=minilm(name in MULTILINGUAL))).accuracy,
+            ours.calibration_error,
+        ]
+
+    rows = {name: figures(name) for name in SUITE}
+    rows["Mean"] = np.mean(list(rows.values()), axis=0)
+    header = [
+        "Stream",
+        "River",
+        "VW, tuned",
+        "Bayes, tuned",
+        "FTRL",
+        "ShortText",
+        "With MiniLM",
+        "ECE",
+    ]
+    table("Suite", header, ([n, *map(percent, r[:-1]), f"{r[-1]:.3f}"] for n, r in rows.items()))
+
+
+def change():
+    def row(title, name, score):
+        vw = max(score(model, *load(name)) for model in vowpal_wabbits(load(name)[1]))
+        bayes = max(score(model, *load(name)) for model in bayeses())
+        ours = rst.Ngrams() | rst.FTRLOneVsRest(), rst.ShortTextClassifier()
+        return [title, *map(percent, [vw, bayes, *(score(model, *load(name)) for model in ours)])]
+
+    rows = (row(title, *scenario) for title, scenario in scenarios.FIXED.items())
+    table("Change", ["Scenario", "VW, tuned", "Bayes, tuned", "FTRL", "ShortText"], rows)
+
+
+def without(expert=None, **parts):
+    """A ShortTextClassifier that lacks something."""
+    model = rst.ShortTextClassifier()
+    experts = model._parts.experts & ~(0 if expert is None else 1 << expert)
+    model._parts = model._parts._replace(experts=experts, **parts)
+    return model
+
+
+def words_only():
+    model = rst.ShortTextClassifier()
+    model._recipe = model._recipe._replace(chars=0)
+    return model
+
+
+VARIANTS = {
+    "ShortTextClassifier": without,
+    "without the linear expert": lambda: without(_experts.LINEAR),
+    "without multinomial Bayes": lambda: without(_experts.MULTINOMIAL),
+    "without complement Bayes": lambda: without(_experts.COMPLEMENT),
+    "without the prior": lambda: without(_experts.PRIOR),
+    "without pieces of words": words_only,
+    "without feature weights": lambda: without(informativeness=False),
+    "without rerouting": lambda: without(rerouting=False),
+    "without the burst guard": lambda: without(burst_guard=False),
+    "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
+    "Complement Bayes, alpha 0.3": lambda: rst.Ngrams() | rst.WeightedNB(0.3, complement=True),
+}
+
+
+def ablation():
+    """The scenarios are rebuilt from every stream with three classes or more, with fresh seeds."""
+    runs = [(name, seed) for name in SUITE if len(set(load(name)[1])) > 2 for seed in (11, 12)]
+
+    def row(title, make):
+        scores = [np.mean([scenarios.accuracy(make(), *load(name)) for name in SUITE])]
+        for scenario in scenarios.REBUILT:
+            scores.append(np.mean([scenario(make(), *load(name), seed) for name, seed in runs]))
+        return [title, *map(percent, scores)]
+
+    header = ["Model", "Suite", *(each.__name__.replace("_", " ") for each in scenarios.REBUILT)]
+    table("Ablation", header, itertools.starmap(row, VARIANTS.items()))
+
+
+if __name__ == "__main__":
+    main(suite, change, ablation)

@@ -1,0 +1,99 @@
+"""Evaluating many models on many streams at once."""
+
+import copy
+import html
+import itertools
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from river_shorttext.core import checks
+from river_shorttext.core.display import printable
+from river_shorttext.distributed.pool import Job, Pool
+from river_shorttext.evaluate import Report, prequential
+
+
+class Comparison(dict[tuple[str, str], Report]):
+    """A `Report` for each `(model name, stream name)`. It prints as a table."""
+
+    def __repr__(self) -> str:
+        rows = self._table()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(
+            "  ".join(
+                cell.ljust(width) if column < 2 else cell.rjust(width)
+                for column, (cell, width) in enumerate(zip(row, widths, strict=True))
+            )
+            for row in rows
+        )
+
+    def _repr_html_(self) -> str:
+        rows = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in self._table())
+        return f'<table class="tex2jax_ignore mathjax_ignore"><tr>{"</tr><tr>".join(rows)}</tr></table>'
+
+    def _table(self) -> list[list[str]]:
+        return [["Model", "Stream", "Rows", "Accuracy", "Macro-F1", "Seconds"]] + [
+            [
+                *map(printable, names),
+                f"{r.rows:,}",
+                f"{r.accuracy:.2%}",
+                f"{r.macro_f1:.2%}",
+                f"{r.seconds:.2f}",
+            ]
+            for names, r in self.items()
+        ]
+
+
+def compare(
+    models: Mapping[str, Any],
+    datasets: Mapping[str, Iterable[Any]],
+    workers: int = 2,
+    *,
+    chunk_size: int = 1,
+    delay: int = 0,
+    address: str | None = None,
+) -> Comparison:
+    """Run `evaluate.prequential` for every model on every stream, in parallel.
+
+    Each run works on a copy, so the models are not changed. The figures are those of serial runs.
+
+    Parameters
+    ----------
+    models
+        Any River classifiers or pipelines, by name.
+    datasets
+        Streams, by name. An iterator is read into memory; anything else is sent as it is.
+    workers
+        How many Ray processes to use. With 1 and no `address`, Ray is not started.
+    chunk_size
+        As in `evaluate.prequential`.
+    delay
+        As in `evaluate.prequential`.
+    address
+        A Ray cluster to use.
+    """
+    streams = {name: list(d) if isinstance(d, Iterator) else d for name, d in datasets.items()}
+    pairs = list(itertools.product(models, streams))
+    workers = min(checks.integer("workers", workers, 1), len(pairs))
+    setup = dict(models), streams, chunk_size, delay
+    if not workers or (workers == 1 and address is None):
+        return Comparison({pair: _Runs(*setup).run(*pair) for pair in pairs})
+    with Pool(workers, lambda _: Job(_Runs, setup), address) as pool:
+        return Comparison(zip(pairs, pool.spread([Job(_Runs.run, p) for p in pairs]), strict=True))
+
+
+class _Runs:
+    def __init__(
+        self, models: dict[str, Any], streams: dict[str, Any], chunk_size: int, delay: int
+    ) -> None:
+        self.models, self.streams, self.options = models, streams, (chunk_size, delay)
+
+    def run(self, model: str, stream: str) -> Report:
+        try:
+            report = prequential(
+                self.streams[stream], copy.deepcopy(self.models[model]), *self.options
+            )
+        except Exception as error:
+            error.add_note(f"while evaluating {model!r} on {stream!r}")
+            raise
+        report.model = str(model)
+        return report

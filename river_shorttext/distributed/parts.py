@@ -1,0 +1,50 @@
+"""The parts of a model that can be sharded."""
+
+from typing import Any
+
+from river_shorttext.classify import ShortTextClassifier
+from river_shorttext.classify.base import TableClassifier
+from river_shorttext.classify.pipelines import is_compiled, steps_of
+from river_shorttext.embedding import Word2vecExtender
+from river_shorttext.embedding.extension import Extension
+from river_shorttext.features import frames
+from river_shorttext.features.batch import Batch
+from river_shorttext.features.transformer import parts_of
+from river_shorttext.text.inputs import Columns, texts_of
+
+
+class Parts:
+    def __init__(self, model: Any) -> None:
+        *transformers, last = steps_of(model)
+        reads_text = isinstance(last, ShortTextClassifier)
+        if (
+            not is_compiled(model)
+            or not isinstance(last, TableClassifier)
+            or reads_text == bool(transformers)
+        ):
+            raise TypeError(
+                "Sharded takes a ShortTextClassifier, or Ngrams or Word2vecExtender in front of "
+                f"FTRLOneVsRest or WeightedNB, not {model}; to evaluate other models in parallel, "
+                "use distributed.compare"
+            )
+        self.classifier: TableClassifier = last
+        self._featuriser = transformers[0] if transformers else last
+        self._readers = parts_of(self._featuriser)
+        self.extenders = [part for part in self._readers if isinstance(part, Word2vecExtender)]
+        if self.extenders and not last._signed:
+            raise ValueError(f"{last} needs counts, but word vectors have negative values")
+
+    @property
+    def extensions(self) -> list[Extension]:
+        """Those of the extenders that have a base."""
+        return [each._extension for each in self.extenders if each._extension is not None]
+
+    def columns(self, X: Any) -> tuple[Columns, frames.Origin]:
+        """The checked texts of a batch, and its origin."""
+        X = list(X) if hasattr(X, "__next__") else X
+        found = {on: texts_of(X, on) for on in {reader.on for reader in self._readers}}
+        return Columns({on: each.texts for on, each in found.items()}), frames.origin_of(X)
+
+    def batch(self, texts: Columns) -> Batch:
+        made: Batch = self._featuriser._batch(texts)
+        return made

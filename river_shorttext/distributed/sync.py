@@ -1,0 +1,80 @@
+"""The driver's record of what its replicas lack."""
+
+import pickle
+from typing import Any
+
+import numpy as np
+
+from river_shorttext.core.arrays import Ids
+from river_shorttext.distributed import changes
+from river_shorttext.distributed.parts import Parts
+from river_shorttext.distributed.replica import Update, freeze
+from river_shorttext.embedding import WordVectors
+
+
+class Sync:
+    """Replicas get only what has changed, unless features were evicted or the model was edited."""
+
+    def __init__(self, model: Any, parts: Parts) -> None:
+        self.model, self.parts = model, parts
+        given = [each.base for each in parts.extensions] + [
+            getattr(parts.classifier, "vectors", None)
+        ]
+        self.vectors: list[WordVectors] = [
+            each for each in dict.fromkeys(given) if each is not None
+        ]
+        self.changed: list[Ids] = []
+        self.stamp: tuple[int, ...] | None = self._stamp()
+        self.rounds = [each._round for each in parts.extensions]
+
+    def start(self) -> Update:
+        """Everything that a new replica needs."""
+        frozen = freeze(self.model, self.vectors)
+        return Update(frozen, dict(enumerate(self.vectors)))
+
+    def next_update(self) -> bytes:
+        """What brings replicas up to date. Until `merged` is called, they count as stale."""
+        extensions = self.parts.extensions
+        if self.stamp == self._stamp():
+            new_vectors = [
+                (position, *extension.changes(since))
+                for position, (extension, since) in enumerate(
+                    zip(extensions, self.rounds, strict=True)
+                )
+                if extension._round > since
+            ]
+            update = Update(classifier=self._changes(), extensions=new_vectors)
+        else:
+            sent = len(self.vectors)
+            update = Update(
+                freeze(self.model, self.vectors), dict(list(enumerate(self.vectors))[sent:])
+            )
+        self.stamp, self.changed, self.rounds = None, [], [each._round for each in extensions]
+        return pickle.dumps(update, protocol=5)
+
+    def mark(self) -> tuple[int, ...]:
+        """Call this before a merge, and pass the result to `merged`."""
+        return self._stamp()[1:]
+
+    def merged(self, mark: tuple[int, ...], changed: list[Ids]) -> None:
+        """Replicas now lack only the `changed` features."""
+        self.changed = changed
+        self.stamp = self.parts.classifier._edits, *mark
+
+    def _stamp(self) -> tuple[int, ...]:
+        classifier = self.parts.classifier
+        evictions = (extension.evictions for extension in self.parts.extensions)
+        return classifier._edits, classifier._table.evictions, *evictions
+
+    def _changes(self) -> changes.Changes | None:
+        if not self.changed:
+            return None
+        table, ids = self.parts.classifier._table, np.concatenate(self.changed)
+        rows = table.find(ids)
+        unnamed = len(rows) - len(ids)
+        holder = np.empty(len(table) + unnamed + 1, np.int64)  # the last entry takes the -1s
+        holder[rows] = np.arange(len(rows))
+        once = (holder[rows] == np.arange(len(rows))) & (rows >= 0)
+        return changes.changes_of(
+            self.parts.classifier, ids[once[unnamed:]], np.empty(0), rows[once]
+        )

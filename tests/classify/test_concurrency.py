@@ -1,0 +1,85 @@
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import river_shorttext as rst
+from tests.support import each_text_model, last_step, random_vectors, state_of, text_stream
+
+
+@pytest.fixture
+def eager_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@each_text_model
+@pytest.mark.usefixtures("eager_switching")
+def test_threads_learn_predict_and_save_at_once(make, tmp_path):
+    model, done = make(max_memory_mb=0.3), threading.Event()
+
+    def learn(seed):
+        texts, labels = text_stream(1000, classes=12, words=3000, seed=seed)
+        for start in range(0, 1000, 50):
+            model.learn_many(texts[start : start + 25], labels[start : start + 25])
+            for row in range(start + 25, start + 50):
+                model.learn_one(texts[row], labels[row])
+
+    def predict():
+        while not done.is_set():
+            for shares in (model.predict_proba_one("own1x1"), *model.predict_proba_many(["word1"])):
+                assert not shares or sum(shares.values()) == pytest.approx(1)
+
+    def save():
+        while not done.is_set():
+            rst.save(model, tmp_path / "model.rst")
+            rst.load(tmp_path / "model.rst")
+
+    with ThreadPoolExecutor(6) as threads:
+        watchers = [threads.submit(predict), threads.submit(save)]
+        try:
+            list(threads.map(learn, range(4)))
+        finally:
+            done.set()
+    assert [watcher.exception() for watcher in watchers] == [None, None]
+    assert len(last_step(model).labels) == 12
+    if not isinstance(last_step(model), rst.FTRLOneVsRest):
+        assert last_step(model)._table.totals[0].sum() == 4000
+
+
+@pytest.mark.usefixtures("eager_switching")
+def test_threads_share_an_extender():
+    extender = rst.Word2vecExtender(random_vectors(), threshold=0, chunk_size=7)
+
+    def use(thread):
+        for row in range(350):
+            extender.learn_one(f"word1 new{thread}x{row}")
+            extender.transform_one(f"new0x{row}")
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(use, range(4)))
+    assert len(extender.new_words) == 1400
+
+
+@pytest.mark.parametrize("delay", [0.05, 0.11])
+@pytest.mark.parametrize("timed", [False, True])
+def test_ctrl_c_keeps_a_prefix_of_whole_rows(delay, timed):
+    texts, labels = (column * 300 for column in text_stream(1500, classes=20, words=9000))
+    model = rst.ShortTextClassifier(max_memory_mb=1)
+    if timed:
+        model = rst.Ngrams() | rst.FTRLOneVsRest(drift=rst.TimeFactor(), max_memory_mb=1)
+    model.learn_many(texts[:200], labels[:200])
+    twin = model.clone()
+    threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        model.learn_many(texts[200:], labels[200:])
+        signal.pause()
+    rows = model[-1]._rows_watched if timed else int(model._table.totals[0].sum())
+    twin.learn_many(texts[:rows], labels[:rows])
+    assert rows < len(texts)
+    assert state_of(model) == state_of(twin)
