@@ -137,9 +137,8 @@ def mechanisms():
         "extender off": lambda: icm(extend=False),
         "time factor off": lambda: icm(threshold=1),
         "time factor with decay 0.1": lambda: icm(decay=0.1),
-        "time factor with decay 0.3": lambda: icm(decay=0.3),
     }
-    names = "searchsnippets", "crisislex26", "tagmynews"
+    names = "searchsnippets", "crisislex26", "stackoverflow", "tagmynews"
     rows = (
         [
             title,

@@ -22,7 +22,8 @@ from river_shorttext.text import grams, single
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
 
-_RECIPE = Recipe(words=2, chars=4, word_value=1.0, phrase_value=0.8, chars_value=0.4)
+# "refunded" gives "refu*" and "*unde*". Taking every piece would double the work for little gain.
+_RECIPE = Recipe(words=2, chars=4, stem=4, stride=3, phrase_value=0.8, piece_value=0.6)
 
 
 class ShortTextClassifier(TableClassifier):

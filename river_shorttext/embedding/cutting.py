@@ -18,7 +18,7 @@ from river_shorttext.features.identity import ids_of
 from river_shorttext.text import characters, single, tokenizer
 from river_shorttext.text._grams import Recipe
 
-_WORDS_ONLY = Recipe(words=1, chars=0)
+_WORDS_ONLY = Recipe(words=1)
 _CACHED_CHUNKS = 30_000
 _CACHED_LENGTH = 40
 _WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|\p{{Extended_Pictographic}}")

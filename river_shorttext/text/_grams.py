@@ -13,24 +13,23 @@ from river_shorttext.text._scan import Tokens
 MAX_COUNT = 10  # bounds the influence of a word that is repeated
 MIN_SLOTS = 1024
 
-# One occurrence of a feature: the tokens that it covers and, for a character n-gram, where it
-# starts. That is one before its word for a prefix, and WHOLE for an n-gram of whole words.
-OCCURRENCE = np.dtype(
-    [("feature", np.int32), ("first", np.int32), ("last", np.int32), ("start", np.int32)]
-)
-WHOLE = -2
+# One occurrence of a feature: the tokens that it covers and, for a piece of a word, its start and
+# length. The start and the end of the word each count as a character.
+OCCURRENCE = np.dtype([(name, np.int32) for name in ("feature", "first", "last", "start", "length")])
 
 _STAR, _SPACE = ord("*"), ord(" ")
 
 
 class Recipe(NamedTuple):
-    """Which n-grams to count, and what one occurrence of each kind is worth."""
+    """Which n-grams to count, and what an occurrence of each kind is worth, a word being 1."""
 
     words: int
-    chars: int
-    word_value: float = 1.0
+    chars: int = 0  # in a piece of a word
+    stem: int = 0  # characters in a word's first piece
+    stride: int = 1
     phrase_value: float = 1.0
-    chars_value: float = 1.0
+    stem_value: float = 1.0
+    piece_value: float = 1.0
 
 
 @kernel
@@ -44,16 +43,21 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, seen: Array, trace: Array) -
     for text in range(len(texts.offsets) - 1):
         stop, end = texts.offsets[text + 1], size
         for first in range(texts.offsets[text], stop):
-            gram, value = NO_ID, recipe.word_value
+            gram, value = NO_ID, 1.0
             for last in range(first, min(first + recipe.words, stop)):
                 gram = chain(gram, texts.tokens[last].hash)
-                end = _emit(out, end, gram, value, trace, first, last, WHOLE)
+                end = _emit(out, end, gram, value, trace, (first, last, 0, 0))
                 value = recipe.phrase_value
-            token = texts.tokens[first]
-            if recipe.chars and token.stop - token.start >= recipe.chars - 1:
-                for start in range(token.start - 1, token.stop + 2 - recipe.chars):
-                    gram = _piece_id(texts.characters, token, start, recipe.chars)
-                    end = _emit(out, end, gram, recipe.chars_value, trace, first, first, start)
+            # The first piece takes in the start of the word. The others follow at each stride.
+            token, value = texts.tokens[first], recipe.stem_value
+            start, length = token.start - 1, recipe.stem + 1
+            fits = recipe.chars > 0 and token.stop - token.start >= recipe.stem
+            while fits:
+                gram = _piece_id(texts.characters, token, start, length)
+                end = _emit(out, end, gram, value, trace, (first, first, start, length))
+                start += length - recipe.chars + recipe.stride
+                length, value = recipe.chars, recipe.piece_value
+                fits = start + length <= token.stop + 1
         occurrences += end - size
         while slots < 4 * (end - size):  # short texts keep to a corner that stays in the cache
             slots = max(MIN_SLOTS, 2 * slots)
@@ -66,18 +70,11 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, seen: Array, trace: Array) -
 
 @inline
 def _emit(
-    out: Rows,
-    at: int,
-    gram: np.uint64,
-    value: float,
-    trace: Array,
-    first: int,
-    last: int,
-    start: int,
+    out: Rows, at: int, gram: np.uint64, value: float, trace: Array, source: tuple[int, ...]
 ) -> int:
     out.ids[np.uint64(at)], out.values[np.uint64(at)] = gram, value
     if len(trace):
-        trace[at].first, trace[at].last, trace[at].start = first, last, start
+        trace[at].first, trace[at].last, trace[at].start, trace[at].length = source
     return at + 1
 
 
@@ -115,7 +112,7 @@ def _merge(out: Rows, start: int, end: int, seen: Array, trace: Array) -> int:
 
 
 @kernel
-def spell(text: Tokens, recipe: Recipe, trace: Array, out: Codes) -> int:
+def spell(text: Tokens, trace: Array, out: Codes) -> int:
     """Write the key of each distinct feature and a NUL to `out`, and return the length."""
     length = features = 0
     for occurrence in trace:
@@ -125,8 +122,8 @@ def spell(text: Tokens, recipe: Recipe, trace: Array, out: Codes) -> int:
         for index in range(occurrence.first, occurrence.last + 1):
             token = text.tokens[index]
             low, high, open_left, open_right = token.start, token.stop, False, False
-            if occurrence.start != WHOLE:
-                low, high, open_left, open_right = _piece(token, occurrence.start, recipe.chars)
+            if occurrence.length:
+                low, high, open_left, open_right = _piece(token, occurrence.start, occurrence.length)
             if open_left:
                 length = _write(out, length, _STAR)
             for at in range(low, high):

@@ -43,7 +43,7 @@ class Ngrams(BatchTransformer):
         self.on = on
         self.words = checks.integer("words", words, 1, 8)
         self.chars = checks.integer("chars, unless 0,", chars, 3, 8) if chars != 0 else 0
-        self._recipe = Recipe(self.words, self.chars)
+        self._recipe = Recipe(self.words, self.chars, stem=self.chars - 1)
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """The count of each n-gram in one text."""

@@ -63,7 +63,7 @@ class Workspace:
             # A token and its separator appear in at most 1 + 2 + ... + `words` keys.
             length = MAX_FOLD * self._bounds.item(1) * (words * (words + 1) + chars + 3)
             spelt = np.empty(length, np.uint32)
-            length = _grams.spell(self.tokens, self.recipe, self.trace, spelt)
+            length = _grams.spell(self.tokens, self.trace, spelt)
             keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")
             values = self.row.values[: len(keys) - 1].tolist()
             self._counts = dict(zip(keys, values, strict=False))
