@@ -101,6 +101,7 @@ VARIANTS = {
     "without pieces of words": words_only,
     "without feature weights": lambda: without(informativeness=False),
     "without rerouting": lambda: without(rerouting=False),
+    "without head starts": lambda: without(head_start=False),
     "without the burst guard": lambda: without(burst_guard=False),
     "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
     "Complement Bayes, alpha 0.3": lambda: rst.Ngrams() | rst.WeightedNB(0.3, complement=True),

@@ -1,6 +1,5 @@
 """Memory and speed on an endless vocabulary, and what a budget costs in accuracy. Linux only."""
 
-import itertools
 import multiprocessing
 import re
 from pathlib import Path

@@ -21,6 +21,8 @@ from river_shorttext.core.lanes import (
     log,
     maximum,
     ones_before,
+    prefetch,
+    single,
     store,
     total,
 )
@@ -48,7 +50,7 @@ def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int)
         features = step.found[1:known]
         if len(step.probabilities):
             _score(table, rule, features, scores)
-            softmax(table, scores, step.probabilities[row])
+            softmax(table, scores, step.probabilities[row], True)
         if step.weights[row] > 0:
             count = admit(table, rows, step.found, known, new, step.targets[row])
             if count == BLOCKED:
@@ -67,6 +69,7 @@ def _score(table: Table, rule: Rule, features: Array, scores: Floats) -> None:
         length += x
         everywhere = count_of(table, feature) if rule.complement else 0.0
         for lane in range(0, table.width, LANES):
+            prefetch(table.numbers, feature.ahead + lane)
             counts = counts_of(table, feature, lane)
             counts = everywhere - counts if rule.complement else counts
             store(scores, lane, load(scores, lane) + log(counts + rule.alpha) * x)
@@ -77,9 +80,8 @@ def _score(table: Table, rule: Rule, features: Array, scores: Floats) -> None:
         if rule.complement:
             score = log(all_mass - mass + smoothing) * length - load(scores, lane)
         else:
-            score = (
-                load(scores, lane) - log(mass + smoothing) * length + log_rows(table, lane, 1e-300)
-            )
+            prior = log(maximum(load(table.totals[ROWS], lane), 1e-300))
+            score = prior + load(scores, lane) - log(mass + smoothing) * length
         store(scores, lane, score)
 
 
@@ -144,12 +146,6 @@ def sum_of(table: Table, statistic: int) -> float:
 
 
 @inline
-def log_rows(table: Table, lane: int, at_least: float) -> Lanes:
-    """The log prior, up to a constant."""
-    return log(maximum(load(table.totals[ROWS], lane), at_least))
-
-
-@inline
 def update(table: Table, features: Array, target: int, weight: float) -> None:
     mass = 0.0
     for feature in features:
@@ -161,12 +157,14 @@ def update(table: Table, features: Array, target: int, weight: float) -> None:
 
 
 @inline
-def softmax(table: Table, scores: Floats, shares: Floats) -> None:
+def softmax(table: Table, scores: Floats, shares: Floats, precise: bool) -> None:
     best = double(-_FAR_BELOW)
     for lane in range(0, table.width, LANES):
         padding = double(ones_before(table.classes - lane) - 1) * _FAR_BELOW
         best = maximum(best, load(scores, lane) + padding)
     top = largest(best)
     for lane in range(0, table.width, LANES):
-        store(shares, lane, exp(load(scores, lane) - top) * ones_before(table.classes - lane))
+        gap = load(scores, lane) - top
+        share = exp(gap) if precise else double(exp(single(gap)))
+        store(shares, lane, share * ones_before(table.classes - lane))
     normalise(shares, table.width)

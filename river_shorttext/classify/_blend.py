@@ -5,24 +5,39 @@ from typing import NamedTuple
 
 from river_shorttext.classify import _experts, _ftrl, _rerouting
 from river_shorttext.classify._bayes import ROWS, softmax, sum_of
-from river_shorttext.classify._experts import EXPERTS, LINEAR, PRIOR, SHARES
+from river_shorttext.classify._experts import EXPERTS, LINEAR, PRIOR, SHARES, VECTOR
 from river_shorttext.classify._rerouting import TRUST
 from river_shorttext.classify._table import BLOCKED, Step, Table, admit, locate, normalise
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline, kernel
-from river_shorttext.core.lanes import LANES, double, largest, load, one_at, single, store, total
+from river_shorttext.core.lanes import (
+    LANES,
+    double,
+    largest,
+    load,
+    maximum,
+    one_at,
+    ones_before,
+    rough_log2,
+    single,
+    store,
+    total,
+)
 from river_shorttext.features.rows import Rows
 
 # More lines of `Table.scores`. The last two hold one number for each expert.
-BLEND, SCALES, VARIANCES = range(SHARES + 1, SHARES + 4)
-SCORE_LINES = SHARES + 4
-RUNS = TRUST + 1  # the line of `Table.totals` with the number of runs of each label
+BLEND, HEAD_STARTS, SCALES, VARIANCES = range(SHARES + 1, SHARES + 5)
+SCORE_LINES = SHARES + 5
+# More lines of `Table.totals`: each label's number of runs, and its share of the latest rows.
+RUNS, RECENT, TOTAL_LINES = range(TRUST + 1, TRUST + 4)
 # Lines of `Blend.experts`, and positions in `Blend.stream`.
 WEIGHT, SQUARED_GRADIENTS, VARIANCE = range(3)
 SCORED, LAST_TARGET, REPETITION = range(3)
 
 _RATE = 0.14
 _VARIANCE_RATE = 0.002
+_RECENT_RATE = 0.005
+_HEAD_START = 0.5  # for each doubling
 _REPETITION_RATE = 0.15
 _DOMINANT = 0.8  # a label with this share of the stream may repeat without being a burst
 _NEGLIGIBLE = 0.01  # errors below this are not worth a step
@@ -44,6 +59,7 @@ class Parts(NamedTuple):
     informativeness: bool = True
     rerouting: bool = True
     burst_guard: bool = True
+    head_start: bool = True
     max_count: float = 2.0**20  # a feature's counts are halved here, as float32 stops at 2**24
 
 
@@ -64,7 +80,7 @@ def run(
         known, new = locate(table, rows, row, found)
         vector = rows.vectors[row if dim else 0]
         _experts.score_ngrams(table, rule, found[1:known], parts.informativeness)
-        has_vector = _experts.score_vector(table, rule, vector, blend.moments, axes)
+        has_vector = dim > 0 and _experts.score_vector(table, rule, vector, blend.moments, axes)
         factor = _experts.normaliser(rows, found, known, new)
         informed = known > 1 or has_vector
         top = _mix(table, blend, parts, factor, informed and table.classes > 0)
@@ -79,6 +95,7 @@ def run(
             return row
         _experts.weigh_new(found[known:count])
         credit = max(_novelty(table, blend.stream, target), not parts.burst_guard)
+        _track_recent(table, target, credit * min(weight, 1.0))
         # Until a label has come back, as none does in a sorted file, it is no fair test.
         if informed and table.totals[RUNS, target] > 1:
             if routed:
@@ -96,13 +113,16 @@ def run(
 def _mix(table: Table, blend: Blend, parts: Parts, factor: float, informed: bool) -> int:
     """Write the blend's probabilities, or else the priors, and return the most probable class."""
     shares, experts = table.scores[BLEND], blend.experts
+    _head_starts(table, _HEAD_START * parts.head_start)
     for lane in range(0, table.width, LANES):
-        store(shares, lane, double(0) if informed else load(table.totals[ROWS], lane))
+        store(
+            shares, lane, load(table.scores[HEAD_STARTS] if informed else table.totals[ROWS], lane)
+        )
     if not informed:
         normalise(shares, table.width)
         return 0
     rate = max(1 / (blend.stream[SCORED] + 2), _VARIANCE_RATE)
-    for expert in range(EXPERTS):
+    for expert in range(_expert_count(blend)):
         scores, scale = table.scores[expert], factor if expert == LINEAR else 1.0
         variance = experts[VARIANCE, expert]
         own = _experts.variance(table, scores) * scale**2
@@ -116,12 +136,35 @@ def _mix(table: Table, blend: Blend, parts: Parts, factor: float, informed: bool
         for lane in range(0, table.width, LANES):
             vote = load(scores, lane) * (scale * experts[WEIGHT, expert])
             store(shares, lane, load(shares, lane) + vote)
-    softmax(table, shares, shares)
-    top = 0
+    softmax(table, shares, shares, False)
+    top, highest = 0, shares[0]
     for position in range(table.classes):
-        if shares[position] > shares[top]:
-            top = position
+        if shares[position] > highest:
+            top, highest = position, shares[position]
     return top
+
+
+@inline
+def _head_starts(table: Table, strength: float) -> None:
+    """Favour classes that are now over twice as common as their counts say, such as new ones."""
+    rows = sum_of(table, ROWS)
+    for lane in range(0, table.width, LANES):
+        recent, counted = load(table.totals[RECENT], lane), load(table.totals[ROWS], lane)
+        surplus = rough_log2(maximum(single(recent * rows) / single(counted * 2 + 1), 1))
+        store(table.scores[HEAD_STARTS], lane, surplus * strength)
+
+
+@inline
+def _track_recent(table: Table, target: int, weight: float) -> None:
+    for lane in range(0, table.width, LANES):
+        recent = load(table.totals[RECENT], lane)
+        recent += (one_at(target - lane) - recent) * (_RECENT_RATE * weight)
+        store(table.totals[RECENT], lane, recent + ones_before(table.classes - lane) * 1e-20)
+
+
+@inline
+def _expert_count(blend: Blend) -> int:
+    return EXPERTS if blend.moments.size else VECTOR
 
 
 @inline
@@ -149,7 +192,7 @@ def _novelty(table: Table, stream: Floats, target: int) -> float:
 def _reweigh(table: Table, blend: Blend, target: int, weight: float) -> None:
     """One AdaGrad step on the experts' weights, for the blend's log loss."""
     experts = blend.experts
-    for expert in range(EXPERTS):
+    for expert in range(_expert_count(blend)):
         scores, expected = table.scores[expert], double(0)
         for lane in range(0, table.width, LANES):
             expected += load(table.scores[BLEND], lane) * load(scores, lane)

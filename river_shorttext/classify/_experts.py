@@ -8,16 +8,18 @@ import math
 import numpy as np
 
 from river_shorttext.classify import _bayes, _ftrl
-from river_shorttext.classify._bayes import MASS, count_of, counts_of, log_rows, sum_of
+from river_shorttext.classify._bayes import MASS, ROWS, count_of, counts_of, sum_of
 from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import (
     LANES,
+    Lanes,
     double,
     load,
     log,
     ones_before,
+    prefetch,
     rough_log2,
     single,
     store,
@@ -25,53 +27,54 @@ from river_shorttext.core.lanes import (
 )
 from river_shorttext.features.rows import Rows
 
-# Lines of `Table.scores`: one for each expert, then each class's share of all counts.
+# Lines of `Table.scores`: one for each expert, then each class's share of all counts, as float32.
 PRIOR, MULTINOMIAL, COMPLEMENT, LINEAR, VECTOR, SHARES = range(6)
 EXPERTS = 5
 
 _MULTINOMIAL_SMOOTHING = 2.0
-_COMPLEMENT_SMOOTHING = 0.5
-_BLAND = 0.03  # the squared weight of a feature that says nothing about the class
+_COMPLEMENT_SMOOTHING = 0.3
+_BLAND = 0.02  # the squared weight of a feature that says nothing about the class
 _SQUARED_LENGTH = 20.0  # of the linear experts' inputs
 
 
 @inline
 def score_ngrams(table: Table, rule: _ftrl.Rule, known: Array, informed: bool) -> None:
     """Fill in the lines from PRIOR to LINEAR. The `known` features get their weighted values."""
-    mass = sum_of(table, MASS) + table.classes
+    shares = table.scores[SHARES].view(np.float32)
+    per_count = 1 / (sum_of(table, MASS) + max(table.classes, 1))
     for lane in range(0, table.width, LANES):
-        share = (load(table.totals[MASS], lane) + 1) / mass
-        store(table.scores[SHARES], lane, share * ones_before(table.classes - lane))
-        store(table.scores[PRIOR], lane, log_rows(table, lane, 0.5))
+        share = (load(table.totals[MASS], lane) + 1) * per_count
+        store(shares, lane, share * ones_before(table.classes - lane))
+        store(table.scores[PRIOR], lane, log(single(load(table.totals[ROWS], lane)) + 0.5))
     for feature in known:
         feature.raw = feature.x
         feature.count = count_of(table, feature)
         if informed:
-            feature.x *= _informativeness(table, feature)
+            feature.x *= _informativeness(table, feature, shares)
     for lane in range(0, table.width, LANES):
-        _score_bayes(table, known, lane)
+        _score_bayes(table, known, lane, load(shares, lane))
     _ftrl.score(table, rule, known, table.scores[LINEAR])
 
 
 @inline
-def _informativeness(table: Table, feature: Array) -> float:
+def _informativeness(table: Table, feature: Array, shares: Array) -> float:
     """How far a feature's spread over the classes is from that of all features."""
     count, squares = feature["count"], single(0)
     for lane in range(0, table.width, LANES):
-        gap = counts_of(table, feature, lane) - single(load(table.scores[SHARES], lane)) * count
+        gap = counts_of(table, feature, lane) - load(shares, lane) * count
         squares += gap * gap
     smoothed = count + np.float32(1)
     return math.sqrt(total(squares) / (smoothed * smoothed) + np.float32(_BLAND))
 
 
 @inline
-def _score_bayes(table: Table, known: Array, lane: int) -> None:
+def _score_bayes(table: Table, known: Array, lane: int, share: Lanes) -> None:
     """Both kinds are smoothed towards the class's share, so that a young class is not outvoted."""
-    share = load(table.scores[SHARES], lane)
-    boost = single(1 / (share * _MULTINOMIAL_SMOOTHING + 1e-20))
+    boost = 1 / (share * _MULTINOMIAL_SMOOTHING + 1e-20)
     inside, outside, length = single(0), single(0), np.float32(0)
     for feature in known:
         counts, x = counts_of(table, feature, lane), np.float32(feature.x)
+        prefetch(table.numbers, feature.ahead + table.stride - table.width + lane)
         inside += rough_log2(counts * boost + 1) * x
         outside += rough_log2(feature.count - counts + _COMPLEMENT_SMOOTHING) * x
         length += x
@@ -79,7 +82,7 @@ def _score_bayes(table: Table, known: Array, lane: int) -> None:
     store(
         table.scores[COMPLEMENT],
         lane,
-        log(single(1.001 - share)) * (length / math.log(2)) - outside,
+        log(1.001 - share) * (length / math.log(2)) - outside,
     )
 
 

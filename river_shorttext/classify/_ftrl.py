@@ -21,6 +21,7 @@ from river_shorttext.core.lanes import (
     minimum,
     one_at,
     ones_before,
+    prefetch,
     single,
     sqrt,
     store,
@@ -67,6 +68,8 @@ def score(table: Table, rule: Rule, features: Array, margins: Floats) -> None:
     for lane in range(0, table.width, LANES):
         margin = double(0)
         for feature in features:
+            prefetch(table.numbers, feature.ahead + lane)
+            prefetch(table.numbers, feature.ahead + lane + table.width)
             z, root = _read(table, feature.at + lane)
             margin += double(_weight(rule, z, root)) * feature.x
         store(margins, lane, margin)
@@ -87,7 +90,7 @@ def update(
     for lane in range(0, table.width, LANES):
         error = loss_slope(table, rule, features, margins, lane, target, weight)
         if largest(error * error) > 0:
-            descend(table, rule, features, lane, single(error))
+            descend(table, rule, features, lane, error)
 
 
 @inline
@@ -100,13 +103,13 @@ def loss_slope(
     target: int,
     weight: float,
 ) -> Lanes:
-    margin, truth = load(margins, lane), one_at(target - lane)
+    margin, truth = single(load(margins, lane)), one_at(target - lane)
     # The squared hinge is scaled to the slope and curvature of the log loss at zero, so that the
     # same alpha suits both.
     chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if rule.hinge else _sigmoid(margin)
     error = (chance - truth) * ones_before(table.classes - lane) * weight
     if rule.hinge and largest(error * error) > 0:
-        error /= 1 + _reach(table, rule, features, lane) * (weight / 4)
+        error /= single(1 + _reach(table, rule, features, lane) * (weight / 4))
     return error
 
 

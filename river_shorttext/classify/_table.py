@@ -16,6 +16,7 @@ FOUND = np.dtype(
     [
         ("x", np.float64),
         ("at", np.int64),  # where its numbers start
+        ("ahead", np.int64),  # where those of some feature of the next row start
         ("slot", np.uint32),
         ("raw", np.float32),  # its value before any weighting
         ("count", np.float32),  # over all classes
@@ -27,6 +28,7 @@ FOUND = np.dtype(
 USED, WANTED = range(2)
 BLOCKED = -1
 CACHE_LINE = 64
+_SLOTS_AHEAD = 160  # features; a slot must be in the cache a row before its feature is looked up
 
 
 class Table(NamedTuple):
@@ -60,10 +62,14 @@ class Step(NamedTuple):
 @inline
 def locate(table: Table, rows: Rows, row: int, found: Array) -> tuple[int, int]:
     """List the constant and a row's known features in `found`. Count those, and the new ones."""
-    _look_ahead(table, rows, row)
-    found[0].x, found[0].at = 1.0, 0
+    alone, last = len(rows.offsets) == 2, rows.offsets[-1] - 1
+    for feature_id in rows.ids[: min(last + 1, _SLOTS_AHEAD) if row == 0 else 0]:
+        prefetch(table.slots, home(table.slots, feature_id))
+    found[0].x, found[0].at, found[0].ahead = 1.0, 0, 0
     known, new = 1, 0
     for position in range(rows.offsets[row], rows.offsets[row + 1]):
+        soon = rows.ids[np.uint64(min(position + _SLOTS_AHEAD, last))]
+        prefetch(table.slots, home(table.slots, soon))
         x = rows.values[np.uint64(position)]
         if x == 0:
             continue
@@ -74,24 +80,34 @@ def locate(table: Table, rows: Rows, row: int, found: Array) -> tuple[int, int]:
             new += 1
         else:
             feature = found[np.uint64(known)]
-            feature.x, feature.slot, feature.at = x, slot, np.int64(entry.row) * table.stride
+            feature.x, feature.slot, feature.ahead = x, slot, 0
+            feature.at = np.int64(entry.row) * table.stride
             known += 1
+    if alone:
+        _look_ahead(table, rows, row, found[:0])
+    elif row + 2 < len(rows.offsets):
+        _look_ahead(table, rows, row + 1, found[1:known])
     return known, new
 
 
 @inline
-def _look_ahead(table: Table, rows: Rows, row: int) -> None:
-    """Fetch the slots of the row after next, and the likely numbers of the next, into the cache."""
-    if row + 3 < len(rows.offsets):
-        line = CACHE_LINE // table.numbers.itemsize
-        for feature_id in rows.ids[rows.offsets[row + 2] : rows.offsets[row + 3]]:
-            prefetch(table.slots, home(table.slots, feature_id))
-        for feature_id in rows.ids[rows.offsets[row + 1] : rows.offsets[row + 2]]:
-            at = np.int64(table.slots[home(table.slots, feature_id)].row) * table.stride
-            end = at + table.stride
-            while at < end:
-                prefetch(table.numbers, at)
-                at += line
+def _look_ahead(table: Table, rows: Rows, row: int, carriers: Array) -> None:
+    """Get a row's likely numbers into the processor's cache.
+
+    Scoring each of the `carriers` fetches one feature's, so that waiting overlaps with arithmetic.
+    The rest are fetched now.
+    """
+    first = rows.offsets[row]
+    for index in range(rows.offsets[row + 1] - first):
+        entry = table.slots[home(table.slots, rows.ids[np.uint64(first + index)])]
+        at = np.int64(entry.row) * table.stride
+        if index < len(carriers):
+            carriers[np.uint64(index)].ahead = at
+            continue
+        end = at + table.stride
+        while at < end:
+            prefetch(table.numbers, at)
+            at += 2 * LANES
 
 
 @inline

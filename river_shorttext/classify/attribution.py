@@ -35,7 +35,7 @@ def explain(
     votes = scores[_blend.SCALES, :EXPERTS] * model._blend.experts[_blend.WEIGHT]
     weights, blended = np.zeros(len(tokens)), contest.log_odds
     if scores[_blend.SCALES].any():
-        blended = contest.lead(votes @ scores[:EXPERTS])
+        blended = contest.lead(votes @ scores[:EXPERTS] + scores[_blend.HEAD_STARTS])
         votes[PRIOR] = 0
 
         def lead(part: Rows) -> float:

@@ -205,7 +205,12 @@ class TableClassifier(Stateful, base.Classifier):
         for start, stop, block in inputs.blocks():
             span = slice(start, stop)
             step = steps.lessons(block, plan.targets[span], plan.weights[span], out[span])
+            features = len(self._table)
             self._learn(block, step, plan.newcomers)
+            if stop < len(inputs):  # growing once is cheaper; the vocabulary's growth will slow
+                pace = (len(self._table) - features) / (stop - start)
+                with uninterrupted():
+                    self._table.expect(int(pace * (len(inputs) - stop) / 4))
         return Answers(self.labels, out[:, : len(self._labels)])
 
     def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:

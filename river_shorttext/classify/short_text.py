@@ -67,7 +67,14 @@ class ShortTextClassifier(TableClassifier):
         self.on = on
         self.vectors = check_vectors("vectors", vectors)
         dim = 0 if vectors is None else vectors.dim
-        shape = Shape(np.float32, 3, totals=4, scores=_blend.SCORE_LINES, pinned=dim, pair_bytes=8)
+        shape = Shape(
+            np.float32,
+            3,
+            totals=_blend.TOTAL_LINES,
+            scores=_blend.SCORE_LINES,
+            pinned=dim,
+            pair_bytes=8,
+        )
         super().__init__(shape, max_memory_mb)
         # Extending the vectors from the stream gains nothing here: the n-grams learn new words.
         self._embedding = None if vectors is None else Extension(vectors, max_words=0)

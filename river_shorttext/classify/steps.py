@@ -9,20 +9,17 @@ from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features.rows import Rows
 
 NO_PROBABILITIES = np.empty((0, 0))
-_USUAL_SIZE = 4096
+_USUAL_SIZE = 2**14  # only the part that is written takes up memory
 
 
 def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:
-    return Step(targets, weights, probabilities, np.empty(_room(rows), FOUND))
+    room = rows.offsets[-1] + 1 + rows.vectors.shape[1]
+    return Step(targets, weights, probabilities, np.empty(room, FOUND))
 
 
 def questions(rows: Rows, width: int) -> Step:
     nothing = np.zeros(rows.size, np.int64), np.zeros(rows.size)
     return lessons(rows, *nothing, np.empty((rows.size, width)))
-
-
-def _room(rows: Rows) -> int:
-    return int(rows.offsets.item(-1) + 1 + rows.vectors.shape[1])
 
 
 class _PerThread(threading.local):
@@ -39,10 +36,11 @@ _THREAD = _PerThread()
 
 def one_lesson(row: Rows, target: int, weight: float) -> Step:
     step = _THREAD.lesson
-    step.targets[0], step.weights[0] = target, weight
-    return step if _room(row) <= _USUAL_SIZE else lessons(row, *step[:3])
+    step.targets[0] = target
+    step.weights[0] = weight
+    return step if len(row.ids) + row.vectors.size < _USUAL_SIZE else lessons(row, *step[:3])
 
 
 def one_question(row: Rows, width: int) -> Step:
-    usual = _room(row) <= _USUAL_SIZE and width <= _USUAL_SIZE
+    usual = len(row.ids) + row.vectors.size < _USUAL_SIZE > width
     return _THREAD.question if usual else questions(row, width)

@@ -87,6 +87,10 @@ class FeatureTable:
             entries = self._evict(limit) if needed > limit else self.arrays.slots
             self._arrange(self.arrays.classes, min(needed, limit), entries, self.totals)
 
+    def expect(self, more: int) -> None:
+        """Grow ahead of need, as far as the budget allows."""
+        self.make_room(min(more, self._limit(self.arrays.classes) - self._rows))
+
     def lift_budget(self) -> None:
         self.max_memory_mb = np.inf
         self.arrays = self.arrays._replace(max_new=_MAX_ROWS)
@@ -99,7 +103,7 @@ class FeatureTable:
         return rows
 
     def claim(self, ids: Ids, heat: Array) -> Ints:
-        """Like `find`, but gives rows to as many missing ids as the budget allows, hottest first."""
+        """Like `find`, but missing ids get rows, hottest first, as far as the budget allows."""
         rows, evictions = self.find(ids, heat), self.evictions
         self.make_room(int(np.count_nonzero(rows < 0)))
         if self.evictions > evictions:

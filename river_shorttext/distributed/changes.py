@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.classify import FTRLOneVsRest, ShortTextClassifier, WeightedNB
+from river_shorttext.classify._blend import RECENT
 from river_shorttext.classify._rerouting import TRUST
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints
@@ -85,12 +86,13 @@ def _average_blends(model: ShortTextClassifier, shards: list[Changes]) -> None:
     """Each shard has seen the whole stretch of time, so each blend estimates the same thing."""
     classes, blends = len(model._labels), [shard.blend for shard in shards]
     mean = {name: np.mean([b[name] for b in blends], axis=0) for name in ("experts", "moments")}
-    trust, routes = np.zeros((len(shards), classes)), np.zeros((classes, classes))
-    for row, shard in enumerate(shards):
+    shares, routes = np.zeros((2, classes)), np.zeros((classes, classes))
+    for shard in shards:
         known, padded = len(shard.labels), np.eye(classes)
-        trust[row, :known], padded[:known, :known] = shard.totals[TRUST], shard.blend["routes"]
+        padded[:known, :known] = shard.blend["routes"]
+        shares[:, :known] += shard.totals[[TRUST, RECENT]] / len(shards)
         routes += padded / len(shards)
-    model._table.totals[TRUST] = trust.mean(axis=0)
+    model._table.totals[[TRUST, RECENT]] = shares
     model._restore_blend(mean | {"routes": routes, "stream": blends[0]["stream"]})
 
 

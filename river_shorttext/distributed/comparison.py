@@ -28,7 +28,8 @@ class Comparison(dict[tuple[str, str], Report]):
 
     def _repr_html_(self) -> str:
         rows = ("".join(f"<td>{html.escape(cell)}</td>" for cell in row) for row in self._table())
-        return f'<table class="tex2jax_ignore mathjax_ignore"><tr>{"</tr><tr>".join(rows)}</tr></table>'
+        body = "".join(f"<tr>{row}</tr>" for row in rows)
+        return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
     def _table(self) -> list[list[str]]:
         return [["Model", "Stream", "Rows", "Accuracy", "Macro-F1", "Seconds"]] + [

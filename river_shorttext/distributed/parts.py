@@ -27,6 +27,7 @@ class Parts:
                 f"FTRLOneVsRest or WeightedNB, not {model}; to evaluate other models in parallel, "
                 "use distributed.compare"
             )
+        self.model = model
         self.classifier: TableClassifier = last
         self._featuriser = transformers[0] if transformers else last
         self._readers = parts_of(self._featuriser)

@@ -1,7 +1,6 @@
 """The driver's record of what its replicas lack."""
 
 import pickle
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from river_shorttext.embedding import WordVectors
 class Sync:
     """Replicas get only what has changed, unless features were evicted or the model was edited."""
 
-    def __init__(self, model: Any, parts: Parts) -> None:
-        self.model, self.parts = model, parts
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
         given = [each.base for each in parts.extensions] + [
             getattr(parts.classifier, "vectors", None)
         ]
@@ -29,7 +28,7 @@ class Sync:
 
     def start(self) -> Update:
         """Everything that a new replica needs."""
-        frozen = freeze(self.model, self.vectors)
+        frozen = freeze(self.parts.model, self.vectors)
         return Update(frozen, dict(enumerate(self.vectors)))
 
     def next_update(self) -> bytes:
@@ -47,7 +46,7 @@ class Sync:
         else:
             sent = len(self.vectors)
             update = Update(
-                freeze(self.model, self.vectors), dict(list(enumerate(self.vectors))[sent:])
+                freeze(self.parts.model, self.vectors), dict(list(enumerate(self.vectors))[sent:])
             )
         self.stamp, self.changed, self.rounds = None, [], [each._round for each in extensions]
         return pickle.dumps(update, protocol=5)

@@ -31,7 +31,7 @@ class Units(NamedTuple):
 
 
 class Tree(NamedTuple):
-    """The output layer of hierarchical softmax. A word's path is `offsets[row]:offsets[row + 1]`."""
+    """The output layer of hierarchical softmax. `offsets` says where each word's path starts."""
 
     nodes: Array  # a vector for each inner node
     offsets: Ints
@@ -51,7 +51,7 @@ def entry_ids(entries: Tokens, ids: Array) -> None:
 
 @kernel
 def match(texts: Tokens, kinds: Array, vocabulary: Array, out: Units) -> None:
-    """Cut texts into the longest entries that unspaced tokens spell. Lone punctuation is dropped."""
+    """Cut texts into the longest entries that adjacent tokens spell, dropping punctuation."""
     count = out.offsets[0] = 0
     for text in range(len(texts.offsets) - 1):
         first, end = texts.offsets[text], texts.offsets[text + 1]

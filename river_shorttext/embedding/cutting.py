@@ -34,7 +34,7 @@ class Cutter(Protocol):
 
 
 class Words:
-    """Matches normalised text, so case makes no difference. Of "Apple" and "apple", the latter wins.
+    """Matches normalised text, so case makes no difference, and "apple" wins over "Apple".
 
     The longest entry wins, which finds the words in Chinese, Japanese and Korean text.
     """

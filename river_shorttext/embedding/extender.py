@@ -7,14 +7,15 @@ import numpy as np
 from river import base as river
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Array, Floats, Ints, offsets_of
+from river_shorttext.core.arrays import Array, Floats, Ids, Ints, offsets_of
 from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.embedding.word2vec import EmptyVocabularyError
-from river_shorttext.features import batch, frames
+from river_shorttext.features import batch, frames, rows
 from river_shorttext.features.batch import Batch
+from river_shorttext.features.identity import ids_of
 from river_shorttext.features.transformer import BatchTransformer
 from river_shorttext.features.weights import check_weight, weights_of
 from river_shorttext.text.inputs import Texts, text_of, texts_of
@@ -122,7 +123,9 @@ class Word2vecExtender(BatchTransformer):
         text = text_of(x, self.on)
         with self._lock:
             vector = self._embed([text])[0]
-        return dict(zip(_names(self.prefix, len(vector)), vector.tolist(), strict=True))
+        (names, ids), values = _keys(self.prefix, len(vector)), vector.tolist()
+        rows.remember(names, values, True, ids, vector)
+        return dict(zip(names, values, strict=True))
 
     def transform_many(self, X: Any) -> Any:
         """A frame for a frame or series. For a list, a batch for this package's classifiers."""
@@ -157,7 +160,7 @@ class Word2vecExtender(BatchTransformer):
             matrix = np.zeros((len(texts.texts), self._dim))
             for start, stop in batch.spans(texts.lengths):
                 self._embed(texts.texts[start:stop], matrix[start:stop])
-        return _names(self.prefix, matrix.shape[1]), matrix
+        return _keys(self.prefix, matrix.shape[1])[0], matrix
 
     @property
     def _dim(self) -> int:
@@ -214,7 +217,7 @@ class Word2vecExtender(BatchTransformer):
 
     def _restore(self, state: State) -> None:
         self._chunk, self._buffer = (
-            texts_of(state[name], None).texts for name in ("chunk", "buffer")
+            texts_of(list(state[name]), None).texts for name in ("chunk", "buffer")
         )
         del self._chunk[self.chunk_size - 1 :]
         if state["extension"] is not None:
@@ -235,5 +238,6 @@ def check_vectors(name: str, vectors: Any) -> WordVectors | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _names(prefix: str, dim: int) -> tuple[str, ...]:
-    return tuple(f"{prefix}.{axis}" for axis in range(dim))
+def _keys(prefix: str, dim: int) -> tuple[list[str], Ids]:
+    names = [f"{prefix}.{axis}" for axis in range(dim)]
+    return names, ids_of(names)

@@ -1,5 +1,6 @@
 """A batch of feature rows on its way from a transformer to a classifier."""
 
+import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +15,8 @@ from river_shorttext.features import frames, rows
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 
-_BLOCK_BULK = 2**17  # about what stays in the processor's cache
+_BLOCK_BULK = 2**16  # about what stays in the processor's cache
+_BLOCKS_AHEAD = 2
 _ROW_BULK = 32  # so that a block of empty rows is bounded too
 
 
@@ -38,19 +40,18 @@ class Batch:
         return f"<Batch of {len(self):,} rows, for a river_shorttext classifier>"
 
     def blocks(self) -> Iterator[tuple[int, int, Rows]]:
-        """The start, stop and rows of each block. A second thread builds one block ahead."""
-        first, *others = spans(self.bulk)
-        if self.ready:
-            yield from ((*span, self.rows(*span)) for span in (first, *others))
+        """The start, stop and rows of each block. A second thread builds the next few."""
+        cuts = spans(self.bulk)
+        if self.ready or len(cuts) == 1:
+            yield from ((*span, self.rows(*span)) for span in cuts)
             return
-        span, block = first, self.rows(*first)
-        if others:
-            with ThreadPoolExecutor(1, "river_shorttext") as builder:
-                for following in others:
-                    ahead = builder.submit(self.rows, *following)
-                    yield *span, block
-                    span, block = following, ahead.result()
-        yield *span, block
+        with ThreadPoolExecutor(1, "river_shorttext") as builder:
+            coming = (builder.submit(self.rows, *span) for span in cuts[1:])
+            ahead = collections.deque(itertools.islice(coming, _BLOCKS_AHEAD))
+            yield *cuts[0], self.rows(*cuts[0])
+            for span in cuts[1:]:
+                ahead.extend(itertools.islice(coming, 1))
+                yield *span, ahead.popleft().result()
 
 
 def spans(bulk: Ints) -> list[tuple[int, int]]:

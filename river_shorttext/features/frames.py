@@ -34,6 +34,8 @@ def is_frame(origin: Origin) -> bool:
 
 def to_list(data: Any, what: str) -> list[Any]:
     """The items of a series or of any ordered iterable, which is expected to hold `what`."""
+    if type(data) is list:
+        return data
     origin = origin_of(data)
     if is_frame(origin):
         raise TypeError(f"expected a list or series of {what}, got a frame; pass one column")

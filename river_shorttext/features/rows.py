@@ -1,6 +1,7 @@
 """Sparse rows of features, in the form that kernels read."""
 
 import struct
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -39,10 +40,19 @@ class Rows(NamedTuple):
             yield Rows(self.ids[at : at + 1], self.values[at : at + 1], offsets, vectors)
 
     def where(self, chosen: Array) -> "Rows":
-        """A copy of the rows for which `chosen` is true."""
+        """The rows for which `chosen` is true."""
+        if chosen.all():
+            return self
         sizes = np.diff(self.offsets)
         features = np.flatnonzero(chosen.repeat(sizes))
         return Rows(self.ids[features], self.values[features], offsets_of(sizes[chosen]))
+
+
+class _PerThread(threading.local):
+    latest: tuple[list[Any], list[Any], bool, Rows] | None = None
+
+
+_THREAD = _PerThread()
 
 
 def from_dict(x: Any, signed: bool) -> Rows:
@@ -52,13 +62,23 @@ def from_dict(x: Any, signed: bool) -> Rows:
             f"expected a dict of features, got {describe(x)}; "
             "for raw text, put Ngrams() in front or use ShortTextClassifier"
         )
+    keys, numbers = list(x), list(x.values())
+    if (latest := _THREAD.latest) and latest[:2] == (keys, numbers) and signed >= latest[2]:
+        return latest[3]
     try:
-        values = np.frombuffer(struct.pack(f"{len(x)}d", *x.values()))
+        values = np.frombuffer(struct.pack(f"{len(x)}d", *numbers))
     except (struct.error, OverflowError):
         values = np.array([_float_or_nan(value) for value in x.values()])
     if (bad := first_invalid(values, signed)) >= 0:
         raise invalid_value(*list(x.items())[bad], signed)
-    return Rows(ids_of(x), values, np.array((0, len(x)), np.int64))
+    return remember(keys, numbers, signed, ids_of(keys), values)
+
+
+def remember(keys: list[Any], numbers: list[Any], signed: bool, ids: Ids, values: Floats) -> Rows:
+    """Note the row of a dict that `from_dict` is about to be given, or given again."""
+    row = Rows(ids, values, np.array((0, len(ids)), np.int64))
+    _THREAD.latest = keys, numbers, signed, row
+    return row
 
 
 def from_matrix(ids: Ids, matrix: Any) -> Rows:

@@ -33,7 +33,7 @@ class TransformerUnion(compose.TransformerUnion):
 
     def transform_many(self, X: Any) -> Any:
         if all(isinstance(part, BatchTransformer) for part in self.transformers.values()):
-            return self._batch(X)
+            return self._batch(X.copy() if type(X) is list else X)
         return super().transform_many(X)
 
     def _batch(self, X: Any) -> Batch:

@@ -15,7 +15,9 @@ MIN_SLOTS = 1024
 
 # One occurrence of a feature: the tokens that it covers and, for a piece of a word, its start and
 # length. The start and the end of the word each count as a character.
-OCCURRENCE = np.dtype([(name, np.int32) for name in ("feature", "first", "last", "start", "length")])
+OCCURRENCE = np.dtype(
+    [(name, np.int32) for name in ("feature", "first", "last", "start", "length")]
+)
 
 _STAR, _SPACE = ord("*"), ord(" ")
 
@@ -123,7 +125,9 @@ def spell(text: Tokens, trace: Array, out: Codes) -> int:
             token = text.tokens[index]
             low, high, open_left, open_right = token.start, token.stop, False, False
             if occurrence.length:
-                low, high, open_left, open_right = _piece(token, occurrence.start, occurrence.length)
+                low, high, open_left, open_right = _piece(
+                    token, occurrence.start, occurrence.length
+                )
             if open_left:
                 length = _write(out, length, _STAR)
             for at in range(low, high):

@@ -51,7 +51,7 @@ class Ngrams(BatchTransformer):
 
     def transform_many(self, X: Any) -> Batch:
         """The n-grams of many texts, in a form that only this package's classifiers read."""
-        return self._batch(X)
+        return self._batch(X.copy() if type(X) is list else X)  # the batch reads its texts later
 
     def _batch(self, X: Any) -> Batch:
         return grams.batch_of(texts_of(X, self.on), self._recipe)

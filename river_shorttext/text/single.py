@@ -10,12 +10,13 @@ import threading
 import numpy as np
 
 from river_shorttext.core.arrays import Array
+from river_shorttext.features import rows
 from river_shorttext.features.identity import code_points
 from river_shorttext.text import _grams, _scan, grams, tokenizer
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text.characters import FOLDS, KINDS, MAX_FOLD, normalize
 
-_USUAL_LENGTH = 2000
+_USUAL_LENGTH = 1500
 
 
 class Workspace:
@@ -34,8 +35,6 @@ class Workspace:
 
     def read(self, text: str, normal: bool = False) -> "Workspace":
         """Count a text's n-grams, here or, if it is too long, in a workspace of its own."""
-        if text == self._text:
-            return self
         if len(text) > self.length:
             return Workspace(self.recipe, len(text), len(self._trace) > 0).read(text, normal)
         self._text = self._counts = None
@@ -64,9 +63,10 @@ class Workspace:
             length = MAX_FOLD * self._bounds.item(1) * (words * (words + 1) + chars + 3)
             spelt = np.empty(length, np.uint32)
             length = _grams.spell(self.tokens, self.trace, spelt)
-            keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")
-            values = self.row.values[: len(keys) - 1].tolist()
-            self._counts = dict(zip(keys, values, strict=False))
+            keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")[:-1]
+            ids, values = self.row.ids[: len(keys)].copy(), self.row.values[: len(keys)].copy()
+            rows.remember(keys, numbers := values.tolist(), False, ids, values)
+            self._counts = dict(zip(keys, numbers, strict=True))
         return self._counts.copy()
 
 
@@ -83,4 +83,4 @@ def read(text: str, recipe: Recipe, traced: bool = False) -> Workspace:
     workspace = _THREAD.workspaces.get((recipe, traced))
     if workspace is None:
         workspace = _THREAD.workspaces[recipe, traced] = Workspace(recipe, _USUAL_LENGTH, traced)
-    return workspace.read(text)
+    return workspace if text == workspace._text else workspace.read(text)

@@ -79,7 +79,7 @@ def _fresh(metric: Any) -> Any:
     """A copy of the metric with nothing counted."""
     if not isinstance(metric, utils.Rolling):
         return metric.clone()
-    fresh = copy.deepcopy(metric)  # its `clone` would give the inner metric, without the window
+    fresh: Any = copy.deepcopy(metric)  # its `clone` would give the inner metric alone
     fresh.obj = metric.obj.clone()
     fresh.window.clear()
     return fresh

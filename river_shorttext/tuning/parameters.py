@@ -19,7 +19,8 @@ def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
         return {path: space}
     if not isinstance(space, Mapping):
         raise TypeError(
-            f"{where} must be a dict, a Uniform, LogUniform, Integer or Choice, not {describe(space)}"
+            f"{where} must be a dict, a Uniform, LogUniform, Integer or Choice, "
+            f"not {describe(space)}"
         )
     if not isinstance(model, base.Base):
         raise ValueError(f"{where} is {describe(model)} in the model, which has no parameters")

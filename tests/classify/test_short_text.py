@@ -29,7 +29,7 @@ def model(request):
 
 def test_text_with_no_known_feature_gets_the_priors():
     model = rst.ShortTextClassifier(vectors=random_vectors())
-    model.learn_many(["card", "card", "card", "parcel"], "a a a b".split())
+    model.learn_many(["card", "card", "card", "parcel"], ["a", "a", "a", "b"])
     assert model.predict_proba_one("") == model.predict_proba_one("qqq") == {"a": 0.75, "b": 0.25}
 
 

@@ -61,7 +61,7 @@ def test_a_users_cluster_may_lose_nodes_and_is_left_running():
                 sharded.learn_many(TEXTS[rows], LABELS[rows])
                 local.learn_many(TEXTS[rows], LABELS[rows])
                 nodes.remove_node(node)
-            sharded._pool.timeout = 2
+            sharded._driver.pool.timeout = 2
             with pytest.raises(distributed.WorkersLostError, match="no Ray worker came up"):
                 sharded.learn_many(TEXTS, LABELS)
         assert_alike(sharded.model, local)

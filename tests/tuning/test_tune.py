@@ -111,7 +111,7 @@ class Counting(base.Transformer):
 
     def transform_one(self, x):
         Counting.calls += 1
-        return {word: 1 for word in x.split()}
+        return dict.fromkeys(x.split(), 1)
 
 
 def test_untuned_leading_steps_run_once():

@@ -1,0 +1,134 @@
+"""Dealing rows to the workers in rounds, and merging what comes back."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from river_shorttext.classify import pipelines
+from river_shorttext.classify.base import Answers, Plan
+from river_shorttext.core.arrays import Floats, Ids
+from river_shorttext.distributed import changes
+from river_shorttext.distributed.parts import Parts
+from river_shorttext.distributed.pool import Job, Pool
+from river_shorttext.distributed.replica import Replica
+from river_shorttext.distributed.sync import Sync
+from river_shorttext.features import batch
+from river_shorttext.features.rows import Rows
+from river_shorttext.text.inputs import Columns
+
+_FIRST_ROUND = 64  # rows for each worker
+_LARGEST_ROUND = 250_000
+_ROUND_SHARE = 0.1  # of the rows learnt so far: a warm model loses little by merging late
+_FEATURES_PER_ROW = 20  # to guess how warm a model arrives
+_WORTH_A_CALL = 32  # rows
+
+
+class Driver:
+    def __init__(
+        self,
+        parts: Parts,
+        workers: int,
+        sync_every: int | None,
+        address: str | None,
+        timeout: float,
+    ) -> None:
+        self.parts, self.workers, self.sync_every = parts, workers, sync_every
+        self.address, self.timeout = address, timeout
+        self.pool: Pool | None = None
+        self.rows_learnt = parts.classifier.n_features // _FEATURES_PER_ROW
+
+    def start(self) -> Pool:
+        if self.pool is None:
+            sync = self.sync = Sync(self.parts)
+            self.pool = Pool(
+                self.workers, lambda _: Job(Replica, (sync.start(),)), self.address, self.timeout
+            )
+        return self.pool
+
+    def close(self) -> None:
+        pool, self.pool = self.pool, None
+        if pool is not None:
+            pool.close()
+
+    def play(self, texts: Columns, plan: Plan, answer: bool) -> Answers:
+        # A row that is only predicted must see all earlier lessons, so it starts a new round.
+        learnt = plan.weights > 0
+        breaks = (np.flatnonzero(learnt[:-1] & ~learnt[1:]) + 1).tolist() if answer else []
+        if texts.size < (1 if self.sync_every else _WORTH_A_CALL * (len(breaks) + 1)):
+            return self._play_locally(texts, plan)
+        answers = [
+            self._round(texts, plan, span, answer)
+            for start, stop in itertools.pairwise([0, *breaks, texts.size])
+            for span in self._spans(plan.weights, start, stop)
+        ]
+        return Answers.stack(answers)
+
+    def _play_locally(self, texts: Columns, plan: Plan) -> Answers:
+        classifier = self.parts.classifier
+        if not plan.weights.any():
+            return Answers(classifier.labels, classifier._probabilities(self.parts.batch(texts)))
+        names = [*classifier.labels, *plan.newcomers.values()]
+        labels = [names[min(target, len(names) - 1)] for target in plan.targets.tolist()]
+        return pipelines.test_then_train(self.parts.model, texts.rows(), labels, plan.weights)
+
+    def _spans(self, weights: Floats, start: int, stop: int) -> Iterator[slice]:
+        lessons, done = start + np.flatnonzero(weights[start:stop]), 0
+        while start < stop:
+            grown = max(int(self.rows_learnt * _ROUND_SHARE), _FIRST_ROUND * self.workers)
+            size = self.sync_every or grown
+            end = stop if self.sync_every else min(stop, start + _LARGEST_ROUND * self.workers)
+            if done + size < len(lessons):
+                end = min(end, int(lessons[done + size]))
+            yield slice(start, end)
+            start, done = end, int(np.searchsorted(lessons, end))
+
+    def _round(self, texts: Columns, plan: Plan, span: slice, answer: bool) -> Answers:
+        pool, classifier, own = self.start(), self.parts.classifier, plan.part(span)
+        watched = getattr(classifier, "_monitor", None) is not None
+        newest = own.targets[own.weights > 0].max(initial=-1)
+        plan = plan._replace(newcomers={k: y for k, y in plan.newcomers.items() if k <= newest})
+        work: Any = Replica.gradients if self.sync_every else Replica.learn
+        merge: Any = changes.descend if self.sync_every else changes.merge
+        shards = [slice(span.start + n, span.stop, self.workers) for n in range(self.workers)]
+        update = self.sync.next_update()
+        jobs = [Job(work, (update, texts.part(s), plan.part(s), answer or watched)) for s in shards]
+        replies = pool.each(jobs)
+        answers = _interleaved([answers for answers, _ in replies])
+        learnt = [report for _, report in replies if report is not None]
+        with classifier._restructuring():
+            mark = self.sync.mark()
+            if learnt:
+                merge(classifier, learnt)
+            replayed = self._watch(texts.part(span), own, answers) if watched else []
+            for extender in self.parts.extenders:
+                extender.learn_many(texts.part(span), own.weights)
+            self.rows_learnt += int(np.count_nonzero(own.weights))
+            if replayed is not None:
+                self.sync.merged(mark, [report.ids for report in learnt] + replayed)
+        return Answers(classifier.labels, answers.probabilities)
+
+    def _watch(self, texts: Columns, plan: Plan, answers: Answers) -> list[Ids] | None:
+        """Run the time factor in stream order. Return the ids that it changed, or None for all."""
+        classifier: Any = self.parts.classifier
+        monitor, predicted, replayed = classifier._monitor, answers.best(), []
+
+        def rows(span: slice) -> Rows:
+            return batch.computed(self.parts.batch(texts.part(span)))
+
+        for span in itertools.starmap(slice, monitor.spans(plan.weights)):
+            again = classifier._watch(
+                monitor, plan.part(span), predicted[span], partial(rows, span)
+            )
+            replayed += [] if again is None else [again.ids]
+        return None if replayed and monitor.factor.decay < 1 else replayed
+
+
+def _interleaved(shards: Sequence[Answers]) -> Answers:
+    labels = max((shard.labels for shard in shards), key=len)
+    matrix = np.zeros((sum(len(shard.probabilities) for shard in shards), len(labels)))
+    for worker, (_, probabilities) in enumerate(shards):
+        matrix[worker :: len(shards), : probabilities.shape[1]] = probabilities
+    return Answers(labels, matrix)
