@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import os
 import time
 
 import numpy as np
@@ -29,6 +30,20 @@ def accuracy():
     names, sizes = ("reddit_titles", "nsmc_ko"), (1000, 20_000)
     rows = (row(name, title, size) for name in names for title in MODELS for size in sizes)
     table("The fast mode", ["Stream", "Model", "Chunk", "Local", "2 workers", "4 workers"], rows)
+
+
+def ceiling():
+    """What two cores give at best: two separate processes learning at once, with nothing shared."""
+
+    def learn(stream, core):
+        os.sched_setaffinity(0, {core})
+        return seconds(lambda: rst.ShortTextClassifier().learn_many(*stream))
+
+    with Pool(2, lambda _: Job(load, ("nsmc_ko",))) as pool:
+        jobs = [Job(learn, (core,)) for core in sorted(os.sched_getaffinity(0))[:2]]
+        laps = [(pool.each(jobs[:1])[0], max(pool.each(jobs))) for _ in range(6)]
+    alone, together = np.median(laps[1:], axis=0)
+    table("This machine", ["Cores", "Speed-up at best"], [["2", f"{2 * alone / together:.2f}×"]])
 
 
 def start_up():
@@ -141,4 +156,4 @@ if __name__ == "__main__":
     began = time.perf_counter()
     with distributed.cluster():
         print(f"Starting Ray took {time.perf_counter() - began:.1f} s.")
-        main(accuracy, sharding, parallel, data_shards)
+        main(accuracy, ceiling, sharding, parallel, data_shards)

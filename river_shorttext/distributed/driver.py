@@ -21,7 +21,7 @@ from river_shorttext.text.inputs import Columns
 
 _FIRST_ROUND = 64  # rows for each worker
 _LARGEST_ROUND = 250_000
-_ROUND_SHARE = 0.1  # of the rows learnt so far: a warm model loses little by merging late
+_ROUND_SHARE = 0.5  # of the rows learnt so far: a warm model loses little by merging late
 _FEATURES_PER_ROW = 20  # to guess how warm a model arrives
 _WORTH_A_CALL = 32  # rows
 

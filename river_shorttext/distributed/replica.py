@@ -1,5 +1,6 @@
 """An actor's copy of the model, which featurises, predicts and learns one shard."""
 
+import dataclasses
 import io
 import pickle
 from typing import Any, NamedTuple
@@ -62,7 +63,8 @@ class Replica:
         """Learn the shard row by row, and report every feature that this touched."""
         self.catch_up(pickle.loads(update))
         classifier, table = self.parts.classifier, self.parts.classifier._table
-        answers = classifier._teach(self.parts.batch(texts), plan, answer)
+        inputs = dataclasses.replace(self.parts.batch(texts), threaded=False)  # one core each
+        answers = classifier._teach(inputs, plan, answer)
         if not plan.weights.any():
             return answers, None
         slots = table.arrays.slots

@@ -31,7 +31,7 @@ class Batch:
     rows: Callable[[int, int], Rows]  # builds the rows from a start to a stop
     origin: frames.Origin = None
     signed: bool = False  # whether values may be negative
-    ready: bool = False  # whether the rows exist already
+    threaded: bool = True  # whether a second thread is worth it
 
     def __len__(self) -> int:
         return len(self.bulk)
@@ -42,7 +42,7 @@ class Batch:
     def blocks(self) -> Iterator[tuple[int, int, Rows]]:
         """The start, stop and rows of each block. A second thread builds the next few."""
         cuts = spans(self.bulk)
-        if self.ready or len(cuts) == 1:
+        if not self.threaded or len(cuts) == 1:
             yield from ((*span, self.rows(*span)) for span in cuts)
             return
         with ThreadPoolExecutor(1, "river_shorttext") as builder:
@@ -69,7 +69,7 @@ def computed(lazy: Batch) -> Rows:
 
 
 def of_rows(ready: Rows, origin: frames.Origin = None, signed: bool = False) -> Batch:
-    return Batch(np.diff(ready.offsets), ready.between, origin, signed, ready=True)
+    return Batch(np.diff(ready.offsets), ready.between, origin, signed, threaded=False)
 
 
 def of_matrix(

@@ -1,5 +1,7 @@
 """Finding and checking the text in what users pass."""
 
+import contextlib
+import re
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -21,6 +23,10 @@ class Texts(NamedTuple):
 class Columns(dict[Hashable, list[str]]):
     """A batch cut down to its texts, under each `on` that a model reads."""
 
+    def __reduce__(self) -> Any:
+        """Pickling many small strings is slow, so each column travels as one."""
+        return _unpacked, ({on: _packed(texts) for on, texts in self.items()}, self.size)
+
     @property
     def size(self) -> int:
         return len(next(iter(self.values())))
@@ -33,6 +39,18 @@ class Columns(dict[Hashable, list[str]]):
         if None in self:
             return self[None]
         return [dict(zip(self, texts, strict=True)) for texts in zip(*self.values(), strict=True)]
+
+
+def _packed(texts: list[str]) -> bytes:
+    with contextlib.suppress(UnicodeEncodeError):
+        if (joined := "\0".join(texts)).count("\0") < len(texts):
+            return joined.encode("utf-16-le")
+    # To the tokeniser, a NUL or half of an emoji is a space.
+    return "\0".join(re.sub("[\0\ud800-\udfff]", " ", t) for t in texts).encode("utf-16-le")
+
+
+def _unpacked(packed: dict[Hashable, bytes], size: int) -> Columns:
+    return Columns({on: data.decode("utf-16-le").split("\0")[:size] for on, data in packed.items()})
 
 
 def text_of(x: Any, on: Hashable | None) -> str:
