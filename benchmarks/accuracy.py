@@ -111,14 +111,15 @@ VARIANTS = {
 def ablation():
     """The scenarios are rebuilt from every stream with three classes or more, with fresh seeds."""
     runs = [(name, seed) for name in SUITE if len(set(load(name)[1])) > 2 for seed in (11, 12)]
+    measures = *scenarios.REBUILT, scenarios.rare_class_error
 
     def row(title, make):
         scores = [np.mean([scenarios.accuracy(make(), *load(name)) for name in SUITE])]
-        for scenario in scenarios.REBUILT:
+        for scenario in measures:
             scores.append(np.mean([scenario(make(), *load(name), seed) for name, seed in runs]))
-        return [title, *map(percent, scores)]
+        return [title, percent(scores[0], 2), *map(percent, scores[1:])]
 
-    header = ["Model", "Suite", *(each.__name__.replace("_", " ") for each in scenarios.REBUILT)]
+    header = ["Model", "Suite", *(each.__name__.replace("_", " ") for each in measures)]
     table("Ablation", header, itertools.starmap(row, VARIANTS.items()))
 
 

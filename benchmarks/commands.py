@@ -62,7 +62,7 @@ def files():
                 lambda: command("predict", path, "--model", saved, "-o", folder / "out.csv"),
             ),
         }
-        times = [race(dict(enumerate(pair)), 3) for pair in jobs.values()]
+        times = [race(dict(enumerate(pair)), 2) for pair in jobs.values()]
         return [suffix, *(f"{each[1] / each[0]:.1f}×" for each in times)]
 
     with tempfile.TemporaryDirectory() as folder:

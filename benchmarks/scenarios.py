@@ -61,6 +61,15 @@ def rename_and_merge(model, texts, labels, seed):
     return _relabelled(model, rows, {a: "renamed", b: c})
 
 
+def regroup(model, texts, labels, seed):
+    """Pairs of classes share a label, and then are paired anew. Accuracy on the next 2,000 rows."""
+    rows, _ = _shuffled(texts, labels, seed)
+    number = {label: n for n, label in enumerate(dict.fromkeys(y for _, y in rows))}
+    groups = (len(number) + 1) // 2
+    paired = [(x, (number[y] + (row >= CHANGE)) // 2 % groups) for row, (x, y) in enumerate(rows)]
+    return accuracy(model, *zip(*paired, strict=True), CHANGE, CHANGE + 2000)
+
+
 def new_class(model, texts, labels, seed):
     """A class first appears late, then every tenth row. Its F1 on its 11th to 100th rows."""
     rows, (new, *_) = _shuffled(texts, labels, seed)
@@ -87,7 +96,17 @@ def sorted_by_label(model, texts, labels, seed):
     return frozen_accuracy(model, *zip(*stream, strict=True), CHANGE)
 
 
-REBUILT = swap, rename_and_merge, new_class, burst, sorted_by_label
+def rare_class_error(model, texts, labels, seed):
+    """One class, thinned to 2% of the rows, against all others. Calibration error on 2,000 rows."""
+    rows, (rare, *_) = _shuffled(texts, labels, seed)
+    stream = [(x, False) for x, y in rows if y != rare][:1960] + [
+        (x, True) for x, y in rows if y == rare
+    ][:40]
+    random.Random(seed).shuffle(stream)
+    return evaluate.prequential(stream, model).calibration_error
+
+
+REBUILT = swap, rename_and_merge, regroup, new_class, burst, sorted_by_label
 # The stream that each fixed scenario runs on, and its score.
 FIXED = {
     "relabel": ("relabel", lambda *run: accuracy(*run, 12_000, 14_000)),

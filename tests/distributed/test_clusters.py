@@ -26,6 +26,7 @@ def run(script, environment, *wrapper):
     assert done.returncode == 0, done.stderr[-3000:]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
 def test_a_local_cluster_keeps_to_loopback_and_leaves_no_trace(tmp_path):
     (home := tmp_path / "home").mkdir()
@@ -49,6 +50,7 @@ def test_a_local_cluster_keeps_to_loopback_and_leaves_no_trace(tmp_path):
     assert not list(home.iterdir())
 
 
+@pytest.mark.slow
 def test_a_users_cluster_may_lose_nodes_and_is_left_running():
     script = """
         import ray.cluster_utils
