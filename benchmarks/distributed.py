@@ -109,7 +109,7 @@ def parallel():
     rows = rows_of("nsmc_ko")
     jobs = {
         "compare": lambda n: distributed.compare(models, streams, n),
-        "tune": lambda n: tuning.tune(ftrl(), REGULARISATION, rows, workers=n, budget=200),
+        "tune": lambda n: tuning.tune(ftrl(), REGULARISATION, rows, workers=n, budget=120),
     }
 
     def row(name):

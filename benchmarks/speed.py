@@ -211,14 +211,14 @@ def scaling():
     texts, labels = load("nsmc_ko")
 
     def row(name):
-        make, sizes = MODELS[name], (len(texts) // 10, len(texts))
-        times = race({n: lambda n=n: make().learn_many(texts[:n], labels[:n]) for n in sizes}, 3)
+        make, parts = MODELS[name], {n: (texts[::n], labels[::n]) for n in (10, 1)}
+        times = race({n: lambda n=n: make().learn_many(*parts[n]) for n in parts}, 3)
         model, path = trained(make(), texts, labels), peers.scratch_file("model", [])
         saving = race({"save": lambda: rst.save(model, path), "load": lambda: rst.load(path)}, 3)
         megabytes = Path(path).stat().st_size / 1e6
         return [
             name,
-            f"{times[sizes[1]] / times[sizes[0]]:.1f}×",
+            f"{times[1] / times[10]:.1f}×",
             f"{megabytes:.0f}",
             *(f"{t:.2f}" for t in saving.values()),
         ]

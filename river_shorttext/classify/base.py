@@ -3,61 +3,24 @@
 import abc
 import contextlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from river import base
 
 from river_shorttext.classify import explanation, steps
 from river_shorttext.classify._table import Step
+from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.labels import Labels
+from river_shorttext.classify.steps import Plan
 from river_shorttext.classify.table import FeatureTable, Shape, width_for
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import State, Stateful, uninterrupted
 from river_shorttext.features import batch, frames, rows
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
-
-
-class Answers(NamedTuple):
-    """Predictions for some rows. A row that met a model without classes holds only zeros."""
-
-    labels: list[Any]
-    probabilities: Floats  # a column for each label
-
-    def best(self) -> Ints:
-        """The position of each row's most probable label, or -1."""
-        if not self.labels:
-            return np.full(len(self.probabilities), -1)
-        best = self.probabilities.argmax(axis=1)
-        return np.where((best > 0) | (self.probabilities[:, 0] > 0), best, -1)
-
-    @staticmethod
-    def stack(parts: "list[Answers]") -> "Answers":
-        """The rows of all `parts`, each of which starts with the labels of the one before."""
-        labels = parts[-1].labels
-        matrix, start = np.zeros((sum(len(part.probabilities) for part in parts), len(labels))), 0
-        for _, probabilities in parts:
-            matrix[start : start + len(probabilities), : probabilities.shape[1]] = probabilities
-            start += len(probabilities)
-        return Answers(labels, matrix)
-
-    def name(self, positions: Ints) -> list[Any]:
-        """The labels at these positions, and None for -1."""
-        return list(np.fromiter([*self.labels, None], object)[positions].tolist())
-
-
-class Plan(NamedTuple):
-    """The class position and the weight of each row, and the labels of positions yet to come."""
-
-    targets: Ints
-    weights: Floats
-    newcomers: dict[int, Any]
-
-    def part(self, rows: slice) -> "Plan":
-        return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
 
 
 class TableClassifier(Stateful, base.Classifier):
@@ -215,7 +178,7 @@ class TableClassifier(Stateful, base.Classifier):
 
     def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
         """Carry out `step` on all `rows`. `newcomers` names the targets that are new classes."""
-        self._advance(rows, step, newcomers, 0, len(step.weights))
+        self._advance(rows, step, newcomers, 0, len(rows.offsets) - 1)
 
     def _advance(
         self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int

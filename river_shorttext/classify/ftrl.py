@@ -6,8 +6,10 @@ import numpy as np
 
 from river_shorttext.classify import _ftrl, steps
 from river_shorttext.classify._table import Step
-from river_shorttext.classify.base import Answers, Plan, TableClassifier
+from river_shorttext.classify.answers import Answers
+from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.drift import Drift, Lessons, Monitor, TimeFactor
+from river_shorttext.classify.steps import Plan
 from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Ints

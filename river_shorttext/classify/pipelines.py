@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from river import compose
 
-from river_shorttext.classify.base import Answers
+from river_shorttext.classify.answers import Answers
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.features.transformer import parts_of

@@ -1,6 +1,7 @@
 """Making the `Step` that tells a kernel what to do with some rows."""
 
 import threading
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,17 @@ from river_shorttext.features.rows import Rows
 
 NO_PROBABILITIES = np.empty((0, 0))
 _USUAL_SIZE = 2**14  # only the part that is written takes up memory
+
+
+class Plan(NamedTuple):
+    """The class position and the weight of each row, and the labels of positions yet to come."""
+
+    targets: Ints
+    weights: Floats
+    newcomers: dict[int, Any]
+
+    def part(self, rows: slice) -> "Plan":
+        return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
 
 
 def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:

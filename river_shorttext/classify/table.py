@@ -82,10 +82,14 @@ class FeatureTable:
     def make_room(self, wanted: int | None = None) -> None:
         """Grow or evict, to fit more rows: by default, as many as a blocked kernel asked for."""
         needed = self._rows + int(self.arrays.sizes[WANTED] if wanted is None else wanted)
-        if needed > self.arrays.capacity:
-            limit = self._limit(self.arrays.classes)
-            entries = self._evict(limit) if needed > limit else self.arrays.slots
-            self._arrange(self.arrays.classes, min(needed, limit), entries, self.totals)
+        if needed <= self.arrays.capacity:
+            return
+        classes = self.arrays.classes
+        limit = self._limit(classes)
+        if needed > limit and self._rows > limit - limit // 4:
+            self._arrange(classes, limit, self._evict(limit), self.totals)
+        elif self.arrays.capacity < limit:
+            self._arrange(classes, min(needed, limit), self.arrays.slots, self.totals)
 
     def expect(self, more: int) -> None:
         """Grow ahead of need, as far as the budget allows."""
@@ -111,6 +115,7 @@ class FeatureTable:
         missing, first = np.flatnonzero(rows[self._unnamed :] < 0), self._rows
         if len(missing) > (room := self.arrays.capacity - first):
             missing = missing[(-heat[missing]).argsort(kind="stable")[:room]]
+            self.evictions += 1  # to a replica, the rest are as good as evicted
         entries = index.entries_for(ids[missing], first)
         entries["heat"], rows[self._unnamed + missing] = heat[missing], entries["row"]
         self.arrays.sizes[USED] += index.insert(self.arrays.slots, entries)

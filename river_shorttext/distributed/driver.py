@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.classify import pipelines
-from river_shorttext.classify.base import Answers, Plan
+from river_shorttext.classify.answers import Answers
+from river_shorttext.classify.steps import Plan
 from river_shorttext.core.arrays import Floats, Ids
 from river_shorttext.distributed import changes
 from river_shorttext.distributed.parts import Parts

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.classify import FTRLOneVsRest, ShortTextClassifier, steps
-from river_shorttext.classify.base import Answers, Plan
+from river_shorttext.classify.answers import Answers
+from river_shorttext.classify.steps import Plan
 from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.distributed import _merging, changes
 from river_shorttext.distributed.changes import Changes, Gradients

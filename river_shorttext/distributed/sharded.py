@@ -5,7 +5,8 @@ import numpy as np
 from river import base
 
 from river_shorttext.classify import Drift, FTRLOneVsRest
-from river_shorttext.classify.base import Answers, Plan
+from river_shorttext.classify.answers import Answers
+from river_shorttext.classify.steps import Plan
 from river_shorttext.core import checks
 from river_shorttext.core.state import parameters_of
 from river_shorttext.distributed.driver import Driver

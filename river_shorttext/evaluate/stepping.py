@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from river_shorttext.classify.base import Answers
+from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of, test_then_train
 from river_shorttext.core.arrays import Array, Floats
 

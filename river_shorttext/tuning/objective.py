@@ -5,6 +5,7 @@ import copy
 import itertools
 import math
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -57,8 +58,13 @@ class Objective:
             return Run([], error=f"{type(error).__name__}: {error}")
         return Run(curve)
 
-    def run_all(self, candidates: list[dict[str, Any]]) -> list[Run]:
-        return [self.run(params, []) for params in candidates]
+    def run_all(self, candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
+        """Two at a time if the model is compiled, since kernels release the GIL."""
+        if not is_compiled(self.model):
+            yield from (self.run(params, bars) for params in candidates)
+            return
+        with ThreadPoolExecutor(2, "river_shorttext") as threads:
+            yield from threads.map(self.run, candidates, itertools.repeat(bars))
 
     def _scores(self, params: dict[str, Any]) -> Iterator[float]:
         model, metric = parameters.build(self.model, params), _fresh(self.metric)

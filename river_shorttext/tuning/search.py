@@ -1,9 +1,8 @@
 """Tuning any River model with BSO or QGA."""
 
-import contextlib
 import math
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -15,17 +14,15 @@ from river_shorttext.core.progress import progress_bar
 from river_shorttext.evaluate.schedule import Schedule, whole
 from river_shorttext.tuning import parameters
 from river_shorttext.tuning.bso import BSO
-from river_shorttext.tuning.objective import Objective, Run
+from river_shorttext.tuning.objective import Run
 from river_shorttext.tuning.optimizer import Optimizer
 from river_shorttext.tuning.qga import QGA
 from river_shorttext.tuning.result import Candidate, Result
+from river_shorttext.tuning.scoring import Scorer, scorer
 
 METHODS: dict[str, Callable[..., Optimizer[Any]]] = {"qga": QGA, "bso": BSO}
 _LEADERS = 3
-_MARGIN = 0.05  # of what the best candidate still gained after that stage
-
-# Scores some candidates, given the bars for stopping early.
-Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
+_MARGIN = 0.02  # of what the best candidate still gained after that stage
 
 
 def tune(
@@ -120,7 +117,7 @@ def tune(
         raise ValueError(f"the data set has only {len(stream.inputs)} rows")
     result, tuned = Result(model.clone(), metric), {path[0] for path in flat}
     setup = model.clone(), tuned, stream, metric, schedule
-    with _scorer(setup, workers, shard, address) as score:
+    with scorer(setup, workers, shard, address) as score:
         try:
             _search(optimizer, score, result, stop_early and shard != "data", progress)
         except KeyboardInterrupt:
@@ -192,33 +189,3 @@ def _checked_metric(metric: Any, model: Any) -> Any:
     if not metric.works_with(last):
         raise ValueError(f"{type(metric).__name__} cannot score {last}; pass another `metric`")
     return metric
-
-
-@contextlib.contextmanager
-def _scorer(
-    setup: tuple[Any, ...], workers: int, shard: str, address: str | None
-) -> Iterator[Scorer]:
-    if workers == 1 and address is None:
-        objective = Objective(*setup)
-        yield lambda candidates, bars: (objective.run(params, bars) for params in candidates)
-        return
-    from river_shorttext.distributed.pool import Job, Pool
-
-    model, tuned, stream, *rest = setup
-    shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
-    sizes = [len(part.inputs) for part in shards]
-
-    def build(worker: int) -> Job:
-        return Job(Objective, (model, tuned, shards[worker] if shard == "data" else stream, *rest))
-
-    def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
-        return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])
-
-    def by_data(candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
-        for runs in zip(*pool.each([Job(Objective.run_all, (candidates,))] * workers), strict=True):
-            failed = [run for run in runs if run.error]
-            scores = [] if failed else [run.curve[-1] for run in runs]
-            yield failed[0] if failed else Run([float(np.average(scores, weights=sizes))])
-
-    with Pool(workers, build, address) as pool:
-        yield by_data if shard == "data" else by_candidate

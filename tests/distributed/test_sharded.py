@@ -114,6 +114,19 @@ def test_the_fast_mode_keeps_up_with_local_learning(make):
     assert bool(report.drifts) == bool(local.drifts)
 
 
+def test_a_round_with_more_features_than_the_budget_holds():
+    texts = [f"{y} id{row} {row}x {row}y" for row, y in enumerate(LABELS)]
+    with distributed.Sharded(bayes(max_memory_mb=0.2), workers=2) as sharded:
+        sharded.learn_many(texts, LABELS)
+        assert sharded.predict_proba_many(texts[-99:]) == sharded.model.predict_proba_many(
+            texts[-99:]
+        )
+    table = sharded.model[-1]._table
+    assert sharded.model.predict_many(LABELS[-99:]) == LABELS[-99:]
+    assert table.totals[0].sum() == len(texts)
+    np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
+
+
 def test_base_vectors_are_shipped_once():
     vectors = random_vectors(words=20_000, dim=50)
     with distributed.Sharded(rst.icm_word2vec(vectors), workers=1) as sharded:

@@ -1,0 +1,45 @@
+"""Where candidates are scored: in this process, or on Ray workers."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from river_shorttext.distributed.pool import Job, Pool
+from river_shorttext.tuning.objective import Objective, Run
+
+# Scores some candidates, given the bars for stopping early.
+Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
+
+
+@contextlib.contextmanager
+def scorer(
+    setup: tuple[Any, ...], workers: int, shard: str, address: str | None
+) -> Iterator[Scorer]:
+    if workers == 1 and address is None:
+        objective = Objective(*setup)
+        yield objective.run_all
+        return
+    model, tuned, stream, *rest = setup
+    shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
+    sizes = [len(part.inputs) for part in shards]
+
+    def build(worker: int) -> Job:
+        return Job(Objective, (model, tuned, shards[worker] if shard == "data" else stream, *rest))
+
+    def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
+        return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])
+
+    def by_data(candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
+        for runs in zip(*pool.each([Job(_listed, (candidates,))] * workers), strict=True):
+            failed = [run for run in runs if run.error]
+            scores = [] if failed else [run.curve[-1] for run in runs]
+            yield failed[0] if failed else Run([float(np.average(scores, weights=sizes))])
+
+    with Pool(workers, build, address) as pool:
+        yield by_data if shard == "data" else by_candidate
+
+
+def _listed(objective: Objective, candidates: list[dict[str, Any]]) -> list[Run]:
+    return [objective.run(params, []) for params in candidates]
