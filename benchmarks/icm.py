@@ -10,6 +10,7 @@ from pathlib import Path
 
 import gensim
 import numpy as np
+import threadpoolctl
 from sklearn import feature_extraction, linear_model, pipeline
 
 import river_shorttext as rst
@@ -66,7 +67,8 @@ def windowed(fit):
 
 
 def fit_fasttext(texts, labels):
-    model = peers.fasttext_trainer(texts, labels, epoch=50, lr=0.5)()
+    # With fewer than eleven threads, fastText leaves part of its matrix uninitialised.
+    model = peers.fasttext_trainer(texts, labels, thread=12, epoch=50, lr=0.5)()
     return lambda new: [
         y.removeprefix("__label__") for (y,) in model.predict([*map(peers.spaced, new)])[0]
     ]
@@ -110,7 +112,8 @@ def experiment():
     for model in (icm(), rst.Ngrams() | rst.WeightedNB(), rst.ShortTextClassifier()):
         evaluate.prequential(datasets.SupportMessages(999), model)  # compiles
     rows = ([title, *(cell(title, name) for name in CHUNK_SIZES)] for title in METHODS)
-    table("The paper's experiment", ["Method", *CHUNK_SIZES], rows)
+    with threadpoolctl.threadpool_limits(1):  # threads only slow down fits this small
+        table("The paper's experiment", ["Method", *CHUNK_SIZES], rows)
     plot(curves)
 
 
@@ -127,7 +130,8 @@ def plot(curves):
         above.set(title=name, ylabel="Chunk accuracy")
         below.set(xlabel="Chunk", ylabel="Incremental accuracy")
     figure.legend(*below.get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    figure.savefig(Path(__file__).parents[1] / "docs/images/icm.png", dpi=80)
+    figure.savefig(path := Path(tempfile.gettempdir(), "icm.png"))
+    print(f"\nThe curves are in {path}.")
 
 
 def mechanisms():

@@ -65,8 +65,8 @@ def vw_native(texts, labels, options):
     return lambda: vowpalwabbit.Workspace(arguments).finish()
 
 
-def fasttext_trainer(texts, labels, **options):
-    """What trains fastText on one thread, on a file tokenised now."""
+def fasttext_trainer(texts, labels, thread=1, **options):
+    """What trains fastText, on a file tokenised now."""
     lines = (f"__label__{y} {spaced(x)}" for x, y in zip(texts, labels, strict=True))
     path = scratch_file("fasttext", lines)
-    return lambda: fasttext.train_supervised(path, thread=1, verbose=0, **options)
+    return lambda: fasttext.train_supervised(path, thread=thread, verbose=0, **options)

@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -90,14 +89,11 @@ def working() -> Iterator[None]:
 
     thresholds = gc.get_threshold()
     gc.set_threshold(200_000)
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-4)  # or each kernel call would wait 5 ms for the thread that parses
     try:
         with on_compile(lambda: printing.note("Compiling for this machine. This happens once.")):
             yield
     finally:
         gc.set_threshold(*thresholds)
-        sys.setswitchinterval(interval)
 
 
 def _last_step(model: Any) -> Any:

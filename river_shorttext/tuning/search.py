@@ -22,7 +22,7 @@ from river_shorttext.tuning.scoring import Scorer, scorer
 
 METHODS: dict[str, Callable[..., Optimizer[Any]]] = {"qga": QGA, "bso": BSO}
 _LEADERS = 3
-_MARGIN = 0.02  # of what the best candidate still gained after that stage
+_MARGIN = 0.05  # of what the best candidate still gained after that stage
 
 
 def tune(
