@@ -15,7 +15,7 @@ from tests.classify.test_ftrl import PAPER, Reference
 from tests.support import last_step, random_vectors, state_of, text_stream
 
 TEXTS, LABELS = text_stream(6000, classes=10, words=1500)
-TEXTS[500], TEXTS[900] = "nul\0inside \ud83d", "👍🏽 退款"
+TEXTS[501], TEXTS[900] = "nul\0inside \ud83d", "👍🏽 退款"
 STREAM = list(zip(TEXTS, LABELS, strict=True))
 
 
