@@ -102,7 +102,7 @@ FAST = {
 
 @pytest.mark.parametrize("make", FAST.values(), ids=FAST)
 def test_the_fast_mode_keeps_up_with_local_learning(make):
-    stream = STREAM + [(x, y.replace("class1", "renamed")) for x, y in STREAM[:2000]]
+    stream = STREAM + [(x, y.upper()) for x, y in STREAM[:2000]]
     local = evaluate.prequential(stream, make(), chunk_size=400)
     with distributed.Sharded(make(), workers=2) as sharded:
         report = evaluate.prequential(stream, sharded, chunk_size=400)
@@ -111,7 +111,8 @@ def test_the_fast_mode_keeps_up_with_local_learning(make):
             TEXTS[:99]
         )
     assert report.accuracy == pytest.approx(local.accuracy, abs=0.02)
-    assert bool(report.drifts) == bool(local.drifts)
+    found = [6200 in [drift.row for drift in each.drifts] for each in (report, local)]
+    assert found == [make is FAST["icm"]] * 2
 
 
 def test_a_round_with_more_features_than_the_budget_holds():
