@@ -4,7 +4,7 @@ import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -107,8 +107,7 @@ def _of_frame(frame: frames.Origin, signed: bool) -> Batch:
         return of_rows(ready, frame, signed)
     matrix = frame.to_numpy() if names else np.empty((len(frame), 0))
     if matrix.dtype.kind not in "biuf":  # the check on dicts names the value that is no number
-        checked = of_features(frame.rows(named=True), signed)
-        return Batch(checked.bulk, checked.rows, frame, signed)
+        return replace(of_features(frame.rows(named=True), signed), origin=frame)
     matrix = np.ascontiguousarray(matrix, np.float64)
     if (bad := rows.first_invalid(matrix.ravel(), signed)) >= 0:
         row, column = divmod(bad, len(names))
