@@ -35,7 +35,7 @@ class FTRLOneVsRest(TableClassifier):
         L2 regularisation.
     loss
         `"log"` is logistic regression. `"squared_hinge"` leaves well-classified rows alone and is
-        damped so that no row overshoots. It is faster with many classes.
+        damped so that no row overshoots.
     drift
         A `TimeFactor`, to learn a chunk again when accuracy falls. A bare River drift detector
         stands for `TimeFactor(detector=...)`.

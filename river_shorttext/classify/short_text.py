@@ -38,7 +38,7 @@ class ShortTextClassifier(TableClassifier):
     on
         The key or column that holds the text. With `None`, the input is the text itself.
     vectors
-        Word vectors, for one more expert. They help most with few labels and with sentiment.
+        Word vectors, for one more expert. They cost some speed.
     max_memory_mb
         The memory budget, `vectors` aside. Once it is reached, rare and stale features make way
         for new ones.
