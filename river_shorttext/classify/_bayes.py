@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._table import BLOCKED, USED, Step, Table, admit, locate, normalise
-from river_shorttext.core.arrays import Array, Floats, Ids, Ints
+from river_shorttext.classify._lookup import Features, Found, Step, fetch_ahead, find
+from river_shorttext.classify._table import Table, normalise
+from river_shorttext.core.arrays import Floats, Ids, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
     LANES,
@@ -21,7 +22,6 @@ from river_shorttext.core.lanes import (
     log,
     maximum,
     ones_before,
-    prefetch,
     single,
     store,
     total,
@@ -46,35 +46,40 @@ class Rule(NamedTuple):
 def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
     scores = table.scores[0]
     for row in range(start, stop):
-        known, new = locate(table, rows, row, step.found)
-        features = step.found[1:known]
+        found = find(table, rows, step, row, start, stop, False)
+        span = slice(rows.offsets[row], rows.offsets[row + 1])
         if len(step.probabilities):
-            _score(table, rule, features, scores)
+            _score(table, rule, found, rows.ids[span], rows.values[span], scores)
             softmax(table, scores, step.probabilities[row], True)
+        if found.blocked:
+            return row
         if step.weights[row] > 0:
-            count = admit(table, rows, step.found, known, new, step.targets[row])
-            if count == BLOCKED:
-                return row
-            update(table, step.found[1:count], step.targets[row], step.weights[row])
+            update(table, found.features, rows.values[span], step.targets[row], step.weights[row])
     return stop
 
 
 @inline
-def _score(table: Table, rule: Rule, features: Array, scores: Floats) -> None:
+def _score(
+    table: Table, rule: Rule, found: Found, ids: Ids, values: Floats, scores: Floats
+) -> None:
     for lane in range(0, table.width, LANES):
         store(scores, lane, double(0))
     length = 0.0
-    for feature in features:
-        x = feature.x * _exponent(table, rule, feature)
-        length += x
-        everywhere = count_of(table, feature) if rule.complement else 0.0
+    for index in range(len(values)):
+        place = found.features.places[index]
         for lane in range(0, table.width, LANES):
-            prefetch(table.numbers, feature.ahead + lane)
-            counts = counts_of(table, feature, lane)
+            fetch_ahead(table, found.features, index, lane)
+        if place >= found.used * table.stride:
+            continue
+        x = values[index] * _exponent(table, rule, place, ids[index])
+        length += x
+        everywhere = count_of(table, place) if rule.complement else 0.0
+        for lane in range(0, table.width, LANES):
+            counts = counts_of(table, place, lane)
             counts = everywhere - counts if rule.complement else counts
             store(scores, lane, load(scores, lane) + log(counts + rule.alpha) * x)
     all_mass = sum_of(table, MASS)
-    smoothing = rule.alpha * max(table.sizes[USED] - 1, 1)
+    smoothing = rule.alpha * max(found.used - 1, 1)
     for lane in range(0, table.width, LANES):
         mass = load(table.totals[MASS], lane)
         if rule.complement:
@@ -86,14 +91,13 @@ def _score(table: Table, rule: Rule, features: Array, scores: Floats) -> None:
 
 
 @inline
-def _exponent(table: Table, rule: Rule, feature: Array) -> float:
+def _exponent(table: Table, rule: Rule, place: int, feature_id: np.uint64) -> float:
     if len(rule.cuts):
-        band, divergence = _standing(table, feature)
+        band, divergence = _standing(table, place)
         quartile = 0
         for cut in rule.cuts[band]:
             quartile += divergence > cut
         return float(rule.group_exponents[band, quartile])
-    feature_id = table.slots[feature["slot"]].id
     low, high = 0, len(rule.weighted_ids)
     while low < high:
         middle = (low + high) // 2
@@ -104,35 +108,34 @@ def _exponent(table: Table, rule: Rule, feature: Array) -> float:
 
 
 @kernel
-def standings(table: Table, feature: Array, bands: Ints, divergences: Floats) -> None:
-    """The standing of every feature. `feature` is scratch space for one."""
+def standings(table: Table, bands: Ints, divergences: Floats) -> None:
+    """The standing of every feature."""
     for index in range(len(bands)):
-        feature[0].at = (index + 1) * table.stride
-        bands[index], divergences[index] = _standing(table, feature[0])
+        bands[index], divergences[index] = _standing(table, (index + 1) * table.stride)
 
 
 @inline
-def _standing(table: Table, feature: Array) -> tuple[int, float]:
+def _standing(table: Table, place: int) -> tuple[int, float]:
     """A feature's band of frequency, and how far its spread over the classes is from the usual."""
-    count, mass, terms = count_of(table, feature), max(sum_of(table, MASS), 1e-100), double(0)
+    count, mass, terms = count_of(table, place), max(sum_of(table, MASS), 1e-100), double(0)
     for lane in range(0, table.width, LANES):
         usual = load(table.totals[MASS], lane) * (1 / mass) + 1e-100
-        own = (counts_of(table, feature, lane) + usual) * (1 / (count + 1))
+        own = (counts_of(table, place, lane) + usual) * (1 / (count + 1))
         terms += own * log(own / usual)
     return (count >= 2) + (count >= 4) + (count >= 16) + (count >= 64), total(terms)
 
 
 @inline
-def counts_of(table: Table, feature: Array, lane: int) -> Lanes:
-    return load(table.numbers, feature["at"] + table.stride - table.width + lane)
+def counts_of(table: Table, place: int, lane: int) -> Lanes:
+    return load(table.numbers, place + table.stride - table.width + lane)
 
 
 @inline
-def count_of(table: Table, feature: Array) -> float:
+def count_of(table: Table, place: int) -> float:
     """A feature's count over all classes."""
-    counts = counts_of(table, feature, 0)
+    counts = counts_of(table, place, 0)
     for lane in range(LANES, table.width, LANES):
-        counts += counts_of(table, feature, lane)
+        counts += counts_of(table, place, lane)
     return total(counts)  # type: ignore[no-any-return]
 
 
@@ -146,12 +149,13 @@ def sum_of(table: Table, statistic: int) -> float:
 
 
 @inline
-def update(table: Table, features: Array, target: int, weight: float) -> None:
-    mass = 0.0
-    for feature in features:
-        at = feature.at + table.stride - table.width + target
-        table.numbers[np.uint64(at)] += feature.x * weight
-        mass += feature.x * weight
+def update(table: Table, features: Features, counts: Floats, target: int, weight: float) -> None:
+    mass, offset = 0.0, table.stride - table.width + target
+    for index in range(len(counts)):
+        fetch_ahead(table, features, index, offset)
+        if features.values[index]:  # or else it has no place in the table
+            table.numbers[np.uint64(features.places[index] + offset)] += counts[index] * weight
+            mass += counts[index] * weight
     table.totals[ROWS, target] += weight
     table.totals[MASS, target] += mass
 

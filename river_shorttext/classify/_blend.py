@@ -3,12 +3,13 @@
 import math
 from typing import NamedTuple
 
-from river_shorttext.classify import _experts, _ftrl, _rerouting
+from river_shorttext.classify import _bayes, _experts, _ftrl, _rerouting
 from river_shorttext.classify._bayes import ROWS, softmax, sum_of
 from river_shorttext.classify._experts import EXPERTS, LINEAR, PRIOR, SHARES, VECTOR
+from river_shorttext.classify._lookup import Features, Scratch, Step, find
 from river_shorttext.classify._rerouting import TRUST
-from river_shorttext.classify._table import BLOCKED, Step, Table, admit, locate, normalise
-from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.classify._table import Table, normalise
+from river_shorttext.core.arrays import Floats
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
     LANES,
@@ -75,25 +76,27 @@ def run(
     stop: int,
 ) -> int:
     dim, shares = blend.moments.shape[1], table.scores[BLEND]
-    found, axes = step.found[dim:], step.found[:dim]
+    listings, places, values, spare = step.scratch
+    axes, scratch = (
+        Features(places, values, dim),
+        Scratch(listings, places[dim:], values[dim:], spare),
+    )
+    step = Step(step.targets, step.weights, step.probabilities, scratch)
     for row in range(start, stop):
-        known, new = locate(table, rows, row, found)
+        found = find(table, rows, step, row, start, stop, False)
         vector = rows.vectors[row if dim else 0]
-        _experts.score_ngrams(table, rule, found[1:known], parts.informativeness)
+        ngrams = _experts.score_ngrams(table, rule, found.features, spare, parts.informativeness)
         has_vector = dim > 0 and _experts.score_vector(table, rule, vector, blend.moments, axes)
-        factor = _experts.normaliser(rows, found, known, new)
-        informed = known > 1 or has_vector
-        top = _mix(table, blend, parts, factor, informed and table.classes > 0)
+        informed = ngrams.known_length > 0 or has_vector
+        top = _mix(table, blend, parts, ngrams.factor, informed and table.classes > 0)
         routed = informed and parts.rerouting
         if len(step.probabilities):
             _answer(table, blend, top, routed, step.probabilities[row])
         target, weight = step.targets[row], step.weights[row]
+        if found.blocked:
+            return row
         if weight == 0:
             continue
-        count = admit(table, rows, found, known, new, target)
-        if count == BLOCKED:
-            return row
-        _experts.weigh_new(found[known:count])
         credit = max(_novelty(table, blend.stream, target), not parts.burst_guard)
         _track_recent(table, target, credit * min(weight, 1.0))
         # Until a label has come back, as none does in a sorted file, it is no fair test.
@@ -102,8 +105,10 @@ def run(
                 taught = credit * min(weight, 1.0)
                 credit *= 1 - _rerouting.update(table, blend.routes, shares, top, target, taught)
             _reweigh(table, blend, target, credit * weight)
-        _correct(table, rule, found[1:count], axes, factor, target, credit * weight)
-        _experts.count(table, found[1:count], target, weight, parts.max_count)
+        _correct(table, rule, ngrams, axes, target, credit * weight)
+        _experts.cap_counts(table, ngrams, parts.max_count)
+        counts = rows.values[rows.offsets[row] : rows.offsets[row + 1]]
+        _bayes.update(table, found.features, counts, target, weight)
         if has_vector:
             _experts.track_moments(vector, blend.moments, blend.stream[SCORED])
     return stop
@@ -211,9 +216,8 @@ def _reweigh(table: Table, blend: Blend, target: int, weight: float) -> None:
 def _correct(
     table: Table,
     rule: _ftrl.Rule,
-    ngrams: Array,
-    axes: Array,
-    factor: float,
+    ngrams: _experts.Ngrams,
+    axes: Features,
     target: int,
     weight: float,
 ) -> None:
@@ -221,5 +225,7 @@ def _correct(
     for lane in range(0, table.width, LANES):
         error = load(table.scores[BLEND], lane) - one_at(target - lane)
         if largest(error * error) > _NEGLIGIBLE**2 and weight > 1e-9:
-            _ftrl.descend(table, rule, ngrams, lane, single(error * (weight * factor)))
-            _ftrl.descend(table, rule, axes, lane, single(error * weight))
+            _ftrl.descend(
+                table, rule, ngrams.features, lane, single(error * (weight * ngrams.factor)), None
+            )
+            _ftrl.descend(table, rule, axes, lane, single(error * weight), None)

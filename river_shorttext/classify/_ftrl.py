@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._table import BLOCKED, Step, Table, admit, locate, normalise
+from river_shorttext.classify._lookup import Features, Step, fetch_ahead, find
+from river_shorttext.classify._table import Table, normalise
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
@@ -21,7 +22,6 @@ from river_shorttext.core.lanes import (
     minimum,
     one_at,
     ones_before,
-    prefetch,
     single,
     sqrt,
     store,
@@ -48,31 +48,35 @@ def rule_for(alpha: float, beta: float, l1: float, l2: float, hinge: bool) -> Ru
 
 @kernel
 def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
-    margins = table.scores[0]
+    margins, weights = table.scores[0], step.scratch.spare
     for row in range(start, stop):
-        known, new = locate(table, rows, row, step.found)
-        score(table, rule, step.found[:known], margins)
+        found = find(table, rows, step, row, start, stop, True)
+        target, weight = step.targets[row], 0.0 if found.blocked else step.weights[row]
+        for lane in range(0, table.width, LANES):  # the classes learn independently
+            margin = score(table, rule, found.features, lane, weights)
+            store(margins, lane, margin)
+            if weight > 0:
+                error = loss_slope(table, rule, found.features, margin, lane, target, weight)
+                if largest(error * error) > 0:
+                    descend(table, rule, found.features, lane, error, weights)
         if len(step.probabilities):
             answer(table, margins, step.probabilities[row])
-        if step.weights[row] > 0:
-            count = admit(table, rows, step.found, known, new, step.targets[row])
-            if count == BLOCKED:
-                return row
-            update(table, rule, step.found[:count], margins, step.targets[row], step.weights[row])
+        if found.blocked:
+            return row
     return stop
 
 
 @inline
-def score(table: Table, rule: Rule, features: Array, margins: Floats) -> None:
-    """Write w·x for each class to `margins`."""
-    for lane in range(0, table.width, LANES):
-        margin = double(0)
-        for feature in features:
-            prefetch(table.numbers, feature.ahead + lane)
-            prefetch(table.numbers, feature.ahead + lane + table.width)
-            z, root = _read(table, feature.at + lane)
-            margin += double(_weight(rule, z, root)) * feature.x
-        store(margins, lane, margin)
+def score(table: Table, rule: Rule, features: Features, lane: int, weights: Array | None) -> Lanes:
+    """w·x for the classes from `lane` on. `weights` receives each feature's w, for `descend`."""
+    margin = double(0)
+    for index in range(features.size):
+        fetch_ahead(table, features, index, 2 * lane)
+        weight = weight_at(table, rule, features.places[index] + lane)
+        if weights is not None:
+            store(weights, index * LANES, weight)
+        margin += weight * features.values[index]  # in double, so that order makes no difference
+    return margin
 
 
 @inline
@@ -83,27 +87,16 @@ def answer(table: Table, margins: Floats, shares: Floats) -> None:
 
 
 @inline
-def update(
-    table: Table, rule: Rule, features: Array, margins: Floats, target: int, weight: float
-) -> None:
-    """One step for each class, given the `margins` from before it."""
-    for lane in range(0, table.width, LANES):
-        error = loss_slope(table, rule, features, margins, lane, target, weight)
-        if largest(error * error) > 0:
-            descend(table, rule, features, lane, error)
-
-
-@inline
 def loss_slope(
     table: Table,
     rule: Rule,
-    features: Array,
-    margins: Floats,
+    features: Features,
+    margin: Lanes,
     lane: int,
     target: int,
     weight: float,
 ) -> Lanes:
-    margin, truth = single(load(margins, lane)), one_at(target - lane)
+    margin, truth = single(margin), one_at(target - lane)
     # The squared hinge is scaled to the slope and curvature of the log loss at zero, so that the
     # same alpha suits both.
     chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if rule.hinge else _sigmoid(margin)
@@ -114,28 +107,33 @@ def loss_slope(
 
 
 @inline
-def descend(table: Table, rule: Rule, features: Array, lane: int, error: Lanes) -> None:
-    for feature in features:
-        gradient = error * feature.x
-        take_step(table, rule, feature.at + lane, gradient, gradient * gradient)
+def descend(
+    table: Table, rule: Rule, features: Features, lane: int, error: Lanes, weights: Array | None
+) -> None:
+    for index in range(features.size):
+        at, gradient = features.places[index] + lane, error * features.values[index]
+        weight = weight_at(table, rule, at) if weights is None else load(weights, index * LANES)
+        take_step(table, rule, at, weight, gradient, gradient * gradient)
 
 
 @inline
-def take_step(table: Table, rule: Rule, at: int, gradient: Lanes, squared: Lanes) -> None:
+def take_step(
+    table: Table, rule: Rule, at: int, weight: Lanes, gradient: Lanes, squared: Lanes
+) -> None:
     z, root = _read(table, at)
     new_root = sqrt(minimum(root * root + squared, _MAX_N))
     sigma = (new_root - root) * rule.inverse_alpha
-    store(table.numbers, at, z + (gradient - sigma * _weight(rule, z, root)))
+    store(table.numbers, at, z + (gradient - sigma * weight))
     store(table.numbers, at + table.width, new_root)
 
 
 @inline
-def _reach(table: Table, rule: Rule, features: Array, lane: int) -> Lanes:
+def _reach(table: Table, rule: Rule, features: Features, lane: int) -> Lanes:
     """How far a unit of error would move the margin. Damping by it prevents overshooting."""
     reach = double(0)
-    for feature in features:
-        _, root = _read(table, feature.at + lane)
-        reach += double(1 / (root * rule.inverse_alpha + rule.floor)) * (feature.x * feature.x)
+    for index, x in enumerate(features.values[: features.size]):
+        _, root = _read(table, features.places[index] + lane)
+        reach += double(1 / (root * rule.inverse_alpha + rule.floor)) * (x * x)
     return reach
 
 
@@ -145,7 +143,8 @@ def _read(table: Table, at: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def _weight(rule: Rule, z: Lanes, root: Lanes) -> Lanes:
+def weight_at(table: Table, rule: Rule, at: int) -> Lanes:
+    z, root = _read(table, at)
     return (minimum(maximum(z, -rule.l1), rule.l1) - z) / (root * rule.inverse_alpha + rule.floor)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from river import base
 
 from river_shorttext.classify import explanation, steps
-from river_shorttext.classify._table import Step
+from river_shorttext.classify._lookup import Step
 from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.labels import Labels
 from river_shorttext.classify.steps import Plan
@@ -18,7 +18,7 @@ from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import State, Stateful, uninterrupted
 from river_shorttext.features import batch, frames, rows
-from river_shorttext.features.batch import Batch
+from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
 
@@ -150,7 +150,7 @@ class TableClassifier(Stateful, base.Classifier):
 
     def _step(self, inputs: Batch, y: Any, w: Any, answer: bool) -> Answers:
         with self._lock:
-            return self._teach(inputs, self._lesson_plan(len(inputs), y, w), answer)
+            return self._teach(inputs.blocks(), self._lesson_plan(len(inputs), y, w), answer)
 
     def _lesson_plan(self, size: int, y: Any, w: Any) -> Plan:
         """Check the labels and weights of a batch, before anything changes."""
@@ -162,18 +162,23 @@ class TableClassifier(Stateful, base.Classifier):
             self._table.check_fits(len(self._labels) + len(new))
         return Plan(targets, weights, dict(enumerate(new, len(self._labels))))
 
-    def _teach(self, inputs: Batch, plan: Plan, answer: bool) -> Answers:
-        width = width_for(max([len(self._labels), *(target + 1 for target in plan.newcomers)]))
-        out = np.zeros((len(inputs) if answer else 0, width))
-        for start, stop, block in inputs.blocks():
-            span = slice(start, stop)
-            step = steps.lessons(block, plan.targets[span], plan.weights[span], out[span])
-            features = len(self._table)
-            self._learn(block, step, plan.newcomers)
-            if stop < len(inputs):  # growing once is cheaper; the vocabulary's growth will slow
-                pace = (len(self._table) - features) / (stop - start)
+    def _teach(self, blocks: Blocks, plan: Plan, answer: bool) -> Answers:
+        size, classes = (
+            len(plan.targets),
+            max(len(self._labels), max(plan.newcomers, default=0) + 1),
+        )
+        out = np.zeros((size if answer else 0, width_for(classes)))
+        for start, stop, block in blocks:
+            span, features = slice(start, stop), len(self._table)
+            if stop < size and features < len(block.ids) // 2:
                 with uninterrupted():
-                    self._table.expect(int(pace * (len(inputs) - stop) / 4))
+                    self._table.reserve(len(block.ids) // 2)
+            step = steps.lessons(block, plan.targets[span], plan.weights[span], out[span])
+            self._learn(block, step, plan.newcomers)
+            if stop < size:
+                pace = max(len(self._table) - features, 0) / (stop - start)
+                with uninterrupted():
+                    self._table.expect(pace * (size - stop))
         return Answers(self.labels, out[:, : len(self._labels)])
 
     def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 from river import base
 
 from river_shorttext.classify import _bayes
-from river_shorttext.classify._table import FOUND, Step
+from river_shorttext.classify._lookup import Step
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.group_weights import GroupWeights
 from river_shorttext.classify.table import Shape
@@ -79,7 +79,7 @@ class WeightedNB(TableClassifier):
     def _quartile_cuts(self) -> Floats:
         """Cuts for `GroupWeights`, midway between divergences so that ties stay on one side."""
         bands, divergences = np.empty(self.n_features, np.int64), np.empty(self.n_features)
-        _bayes.standings(self._table.arrays, np.empty(1, FOUND), bands, divergences)
+        _bayes.standings(self._table.arrays, bands, divergences)
         cuts = np.zeros((_bayes.BANDS, _bayes.QUARTILES - 1))
         for band in np.unique(bands):
             ranked = np.sort(divergences[bands == band])

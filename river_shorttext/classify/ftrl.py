@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from river_shorttext.classify import _ftrl, steps
-from river_shorttext.classify._table import Step
+from river_shorttext.classify._lookup import Step
 from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.drift import Drift, Lessons, Monitor, TimeFactor

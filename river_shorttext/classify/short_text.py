@@ -6,8 +6,8 @@ from river import base
 
 from river_shorttext.classify import _blend, _ftrl, attribution
 from river_shorttext.classify._experts import COMPLEMENT, EXPERTS, MULTINOMIAL, PRIOR
+from river_shorttext.classify._lookup import Step
 from river_shorttext.classify._rerouting import TRUST
-from river_shorttext.classify._table import Step
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.explanation import Explanation
 from river_shorttext.classify.table import Shape, width_for

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._table import FOUND, Step
+from river_shorttext.classify._lookup import Step, scratch_for
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features.rows import Rows
 
@@ -25,8 +25,10 @@ class Plan(NamedTuple):
 
 
 def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:
-    room = rows.offsets[-1] + 1 + rows.vectors.shape[1]
-    return Step(targets, weights, probabilities, np.empty(room, FOUND))
+    features = rows.offsets.item(-1) + rows.vectors.shape[1]
+    if rows.size <= _USUAL_SIZE > features:
+        return Step(targets, weights, probabilities, _THREAD.scratch)
+    return Step(targets, weights, probabilities, scratch_for(rows.size, features))
 
 
 def questions(rows: Rows, width: int) -> Step:
@@ -35,12 +37,12 @@ def questions(rows: Rows, width: int) -> Step:
 
 
 class _PerThread(threading.local):
-    """Steps for a single row, reused because making them takes longer than the kernel."""
+    """Scratch space and steps for a single row, reused because making them takes long."""
 
     def __init__(self) -> None:
-        found, targets = np.empty(_USUAL_SIZE, FOUND), np.zeros(1, np.int64)
-        self.lesson = Step(targets, np.zeros(1), NO_PROBABILITIES, found)
-        self.question = Step(targets, np.zeros(1), np.empty((1, _USUAL_SIZE)), found)
+        self.scratch, targets = scratch_for(_USUAL_SIZE, _USUAL_SIZE), np.zeros(1, np.int64)
+        self.lesson = Step(targets, np.zeros(1), NO_PROBABILITIES, self.scratch)
+        self.question = Step(targets, np.zeros(1), np.empty((1, _USUAL_SIZE)), self.scratch)
 
 
 _THREAD = _PerThread()

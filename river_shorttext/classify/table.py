@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.classify import _table
-from river_shorttext.classify._table import CACHE_LINE, USED, WANTED, Table
-from river_shorttext.core.arrays import Array, Ids, Ints
+from river_shorttext.classify._table import USED, WANTED, Table
+from river_shorttext.core.arrays import Array, Ids, Ints, aligned_empty, with_reserve
 from river_shorttext.core.lanes import LANES
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
@@ -17,6 +17,8 @@ _MIN_ROWS = 32
 _MAX_ROWS = 2**30
 _EVICTION_BYTES_PER_ROW = 28  # for the arrays that rank the rows
 _FADING = 0.8
+_HEAPS = 0.75  # a vocabulary grows with about this power of the amount of text
+_MAX_GROWTH = 64
 _SLAB_BYTES = 2**18
 
 
@@ -87,13 +89,19 @@ class FeatureTable:
         classes = self.arrays.classes
         limit = self._limit(classes)
         if needed > limit and self._rows > limit - limit // 4:
-            self._arrange(classes, limit, self._evict(limit), self.totals)
+            self._index(self._evict(limit), limit)
         elif self.arrays.capacity < limit:
-            self._arrange(classes, min(needed, limit), self.arrays.slots, self.totals)
+            self._index(self.arrays.slots, _step_up(min(needed, limit), limit, 2))
+        self._arrange(classes, self.totals)
 
-    def expect(self, more: int) -> None:
-        """Grow ahead of need, as far as the budget allows."""
-        self.make_room(min(more, self._limit(self.arrays.classes) - self._rows))
+    def reserve(self, rows: int) -> None:
+        """Grow to hold this many rows in all, as far as the budget allows."""
+        self.make_room(min(rows, self._limit(self.arrays.classes)) - self._rows)
+
+    def expect(self, more: float) -> None:
+        """Grow once for all that is coming: `more` features, if the latest pace were kept up."""
+        growth = min((1 + more / (_HEAPS * self._rows)) ** _HEAPS, _MAX_GROWTH)
+        self.reserve(int(self._rows * growth))
 
     def lift_budget(self) -> None:
         self.max_memory_mb = np.inf
@@ -127,7 +135,7 @@ class FeatureTable:
         if width_for(classes) == old.width:
             self.arrays = old._replace(classes=classes)
         else:
-            self._rearrange(classes, np.arange(old.classes))
+            self._rearrange(classes, slice(old.classes))
 
     def remove_class(self, position: int, heir: int | None = None) -> None:
         """Drop a class, after adding its numbers to those of an `heir`."""
@@ -179,21 +187,24 @@ class FeatureTable:
         """Begin again with these features, all numbers zero."""
         none: Array = np.empty(0, self.shape.dtype)
         self.arrays = Table(none, none, none, none, none, 0, 0, 0, 0, 0)
-        self._arrange(classes, len(entries), entries, np.empty((self.shape.totals, 0)))
+        self._index(entries, _step_up(len(entries), self._limit(classes), 2))
+        self._arrange(classes, np.empty((self.shape.totals, 0)))
         self._padded(len(entries))[:] = 0
 
-    def _rearrange(self, classes: int, kept: Ints) -> None:
+    def _rearrange(self, classes: int, kept: Ints | slice) -> None:
         """Change to a number of `classes`, of which the first are the `kept` ones."""
         limit = self._limit(classes)
-        entries = self._evict(limit) if self._rows > limit else self.entries()
-        old = self._padded(len(entries))
-        self._arrange(classes, len(entries), entries, self.totals[:, kept])
-        new = self._padded(len(entries))
+        if self.arrays.capacity > limit // 2:
+            entries = self._evict(limit) if self._rows > limit else self.entries()
+            self._index(entries, _step_up(len(entries), limit, 2))
+        old, totals = self._padded(self._rows), self.totals[:, kept]
+        self._arrange(classes, totals)
+        new = self._padded(self._rows)
         # The two may share memory. In this order, no row is overwritten before it is read.
-        for rows in list(self._slabs(len(entries)))[:: -1 if new.size > old.size else 1]:
-            moved = old[rows][..., kept]
+        for rows in list(self._slabs(self._rows))[:: -1 if new.size > old.size else 1]:
+            moved = old[rows][..., kept].copy()
             new[rows] = 0
-            new[rows, :, : len(kept)] = moved
+            new[rows, :, : moved.shape[-1]] = moved
 
     def _evict(self, limit: int) -> Array:
         """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
@@ -213,29 +224,30 @@ class FeatureTable:
         heat *= np.float32(_FADING)
         return entries[:kept]
 
-    def _arrange(self, classes: int, needed: int, entries: Array, totals: Array) -> None:
-        """Make `arrays` hold these features, with room for at least `needed` rows."""
-        limit, width, old = self._limit(classes), width_for(classes), self.arrays
-        capacity, stride = _step_up(needed, limit, 2), self.shape.planes * width
-        if capacity == old.capacity:
-            slots = old.slots
+    def _index(self, entries: Array, capacity: int) -> None:
+        """Index these features anew. If the `capacity` has grown, `_arrange` must follow."""
+        if capacity == self.arrays.capacity:
+            slots = self.arrays.slots
             slots.view(np.uint8)[:] = 0
         else:
             slots = index.empty_index(capacity)
-        rows = self._unnamed + index.insert(slots, entries)
+        sizes = np.array([self._unnamed + index.insert(slots, entries), 0])
+        self.arrays = self.arrays._replace(slots=slots, sizes=sizes, capacity=capacity)
+
+    def _arrange(self, classes: int, totals: Array) -> None:
+        """Size the arrays for the capacity and these `classes`. The numbers are not moved."""
+        old, width = self.arrays, width_for(classes)
+        stride = self.shape.planes * width
         padded = np.zeros((self.shape.totals, width))
         padded[:, : totals.shape[1]] = totals
-        self.arrays = Table(
-            slots=slots,
-            numbers=self._memory(capacity * stride, in_use=rows * old.stride),
+        self.arrays = old._replace(
+            numbers=self._memory((old.capacity + 1) * stride, in_use=self._rows * old.stride),
             totals=padded,
             scores=np.zeros((self.shape.scores, width)),
-            sizes=np.array([rows, 0]),
             classes=classes,
             width=width,
             stride=stride,
-            capacity=capacity,
-            max_new=limit // 4,
+            max_new=self._limit(classes) // 4,
         )
 
     def _memory(self, size: int, in_use: int) -> Array:
@@ -244,12 +256,11 @@ class FeatureTable:
         It is cut from a reserve that grows in big steps, so that rows rarely move. That costs
         nothing, because pages take up memory only once they are written.
         """
-        old = self.arrays.numbers
-        reserve, spare = old.base, CACHE_LINE // old.itemsize
-        if reserve is not None and len(reserve) >= size + spare:
-            return _aligned(reserve)[:size]
+        old = with_reserve(self.arrays.numbers)
+        if len(old) >= size:
+            return old[:size]
         budget = int(min(self.max_memory_mb * 2**20, 2**50)) // old.itemsize
-        new = _aligned(np.empty(_step_up(size, budget, 8) + spare, old.dtype))
+        new = aligned_empty(_step_up(size, budget, 8), old.dtype)
         new[:in_use] = old[:in_use]
         return new[:size]
 
@@ -272,7 +283,3 @@ def _step_up(needed: int, limit: int, factor: int) -> int:
     while limit // factor >= max(needed, _MIN_ROWS):
         limit //= factor
     return limit
-
-
-def _aligned(array: Array) -> Array:
-    return array[-array.ctypes.data % CACHE_LINE // array.itemsize :]

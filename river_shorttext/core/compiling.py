@@ -21,8 +21,12 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 def inline(function: F) -> F:
     """Compile a helper that only kernels call."""
-    compiled = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
-    return cast(F, compiled)
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def subroutine(function: F) -> F:
+    """Like `inline`, for a helper whose loops need the processor's registers to themselves."""
+    return cast(F, numba.njit(forceinline=False, no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def kernel_by_dtype(function: F) -> F:

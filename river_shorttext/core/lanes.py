@@ -117,6 +117,18 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
     return types.none(array, at), emit
 
 
+@_intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two scalars, without a branch: for conditions that the processor cannot guess."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(args[0], args[1], context.cast(builder, args[2], if_false, if_true))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_false), emit
+
+
 def _unary(
     build: Callable[[Any, Any], Any], kind: _LanesType | None = None, scalar: bool = False
 ) -> Callable[..., Any]:
@@ -171,6 +183,30 @@ def _reduce(builder: Any, combine: Callable[[Any, Any, Any], Any], value: Any) -
         partners = ir.Constant(_POSITIONS.type, [lane ^ distance for lane in range(LANES)])
         value = combine(builder, value, builder.shuffle_vector(value, value, partners))
     return builder.extract_element(value, _INT32(0))
+
+
+@_intrinsic
+def totals(_: Any, array: Any, at: Any) -> Any:
+    """The sum of each of the LANES runs of LANES numbers from `array[at]` on."""
+    kind = _LanesType(array.dtype)
+
+    def halve(builder: Any, a: Any, b: Any, half: int) -> Any:
+        """Both hold runs of `2 * half` numbers. The result holds all those runs, half as long."""
+        lanes = ([i for i in range(2 * LANES) if i & half == side] for side in (0, half))
+        picks = (ir.Constant(_POSITIONS.type, side) for side in lanes)
+        return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args, LANES**2)
+        first = builder.bitcast(address, kind.vector.as_pointer())
+        sums = [builder.load(builder.gep(first, [_INT32(run)]), align=4) for run in range(LANES)]
+        for half in (4, 2, 1):
+            sums = [
+                halve(builder, sums[run], sums[run + 1], half) for run in range(0, len(sums), 2)
+            ]
+        return sums[0]
+
+    return kind(array, at), emit
 
 
 def _where_position(builder: Any, comparison: str, bound: Any) -> Any:

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from river_shorttext.classify import _ftrl
-from river_shorttext.classify._table import Step, Table, admit, locate
+from river_shorttext.classify._lookup import Step, find
+from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline, kernel, kernel_by_dtype
 from river_shorttext.core.lanes import LANES, load, prefetch, single, store
@@ -93,14 +94,12 @@ def merge_weights(
 @kernel
 def slopes(table: Table, rule: _ftrl.Rule, rows: Rows, step: Step, out: Floats) -> None:
     """Write each row's slopes of the loss, with the weights frozen. The table must have room."""
-    margins = table.scores[0]
     for row in range(len(out)):
-        known, new = locate(table, rows, row, step.found)
-        _ftrl.score(table, rule, step.found[:known], margins)
-        count = admit(table, rows, step.found, known, new, step.targets[row])
+        found = find(table, rows, step, row, 0, len(out), True)
         for lane in range(0, table.width, LANES):
+            margin = _ftrl.score(table, rule, found.features, lane, None)
             slope = _ftrl.loss_slope(
-                table, rule, step.found[:count], margins, lane, step.targets[row], step.weights[row]
+                table, rule, found.features, margin, lane, step.targets[row], step.weights[row]
             )
             store(out[row], lane, slope)
 
@@ -111,4 +110,5 @@ def take_steps(table: Table, rule: _ftrl.Rule, rows: Ints, sums: Floats, squares
     for index in range(len(rows)):
         for lane in range(0, table.width if rows[index] >= 0 else 0, LANES):
             gradient, squared = single(load(sums[index], lane)), single(load(squares[index], lane))
-            _ftrl.take_step(table, rule, rows[index] * table.stride + lane, gradient, squared)
+            at = rows[index] * table.stride + lane
+            _ftrl.take_step(table, rule, at, _ftrl.weight_at(table, rule, at), gradient, squared)

@@ -65,7 +65,7 @@ class Replica:
         self.catch_up(pickle.loads(update))
         classifier, table = self.parts.classifier, self.parts.classifier._table
         inputs = dataclasses.replace(self.parts.batch(texts), threaded=False)  # one core each
-        answers = classifier._teach(inputs, plan, answer)
+        answers = classifier._teach(inputs.blocks(), plan, answer)
         if not plan.weights.any():
             return answers, None
         slots = table.arrays.slots

@@ -11,7 +11,7 @@ from river_shorttext.core.lanes import LANES, double, load, total
 from river_shorttext.features.identity import NO_ID, chain
 from river_shorttext.features.index import row_of
 from river_shorttext.text._scan import Tokens
-from river_shorttext.text.characters import SYMBOL
+from river_shorttext.text.characters import APOSTROPHE, SYMBOL
 
 # A stretch of a text: its row among the base vectors or, if that is UNKNOWN, the id of a new word.
 UNIT = np.dtype(
@@ -50,7 +50,7 @@ def entry_ids(entries: Tokens, ids: Array) -> None:
 
 
 @kernel
-def match(texts: Tokens, kinds: Array, vocabulary: Array, out: Units) -> None:
+def match(texts: Tokens, table: Array, vocabulary: Array, out: Units) -> None:
     """Cut texts into the longest entries that adjacent tokens spell, dropping punctuation."""
     count = out.offsets[0] = 0
     for text in range(len(texts.offsets) - 1):
@@ -66,7 +66,10 @@ def match(texts: Tokens, kinds: Array, vocabulary: Array, out: Units) -> None:
                 if row_of(vocabulary, word) >= 0:
                     unit.row, last = row_of(vocabulary, word), following
             unit.start, unit.stop = token.start, texts.tokens[last].stop
-            count += last > first or kinds[texts.characters[token.start]] != SYMBOL
+            count += last > first or table[texts.characters[token.start]].kind not in (
+                SYMBOL,
+                APOSTROPHE,
+            )
             first = last + 1
         out.offsets[text + 1] = count
 

@@ -51,7 +51,7 @@ class Words:
         one = len(texts) == 1
         tokens = single.read(texts[0], _WORDS_ONLY).tokens if one else tokenizer.scan(texts)
         out = Units(np.empty(tokens.offsets[-1], UNIT), np.empty_like(tokens.offsets))
-        _vectors.match(tokens, characters.KINDS, self._vocabulary, out)
+        _vectors.match(tokens, characters.CHARACTERS, self._vocabulary, out)
 
         def spell(unit: int) -> str:
             *_, start, stop = out.units.item(unit)

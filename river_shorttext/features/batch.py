@@ -1,9 +1,7 @@
 """A batch of feature rows on its way from a transformer to a classifier."""
 
-import collections
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +9,20 @@ import numpy as np
 
 from river_shorttext.core.arrays import Array, Ints, offsets_of
 from river_shorttext.core.checks import at_row, each_row
+from river_shorttext.core.threads import in_two_threads
 from river_shorttext.features import frames, rows
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 
-_BLOCK_BULK = 2**16  # about what stays in the processor's cache
-_BLOCKS_AHEAD = 2
+# Blocks start small, so that the classifier need not wait, and grow to save on calls.
+_FIRST_BULK, _BLOCK_BULK = 2**15, 2**17
 _ROW_BULK = 32  # so that a block of empty rows is bounded too
+
+Blocks = Iterator[tuple[int, int, Rows]]
+
+# Once glibc has freed a large array, it stops returning smaller ones to the system. Otherwise each
+# block would get fresh pages, which takes longer than filling them.
+np.empty(2**23, np.uint8)
 
 
 @dataclass(frozen=True)
@@ -39,28 +44,22 @@ class Batch:
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows, for a river_shorttext classifier>"
 
-    def blocks(self) -> Iterator[tuple[int, int, Rows]]:
-        """The start, stop and rows of each block. A second thread builds the next few."""
+    def blocks(self) -> Blocks:
+        """The start, stop and rows of each block. Building may begin before they are asked for."""
         cuts = spans(self.bulk)
-        if not self.threaded or len(cuts) == 1:
-            yield from ((*span, self.rows(*span)) for span in cuts)
-            return
-        with ThreadPoolExecutor(1, "river_shorttext") as builder:
-            coming = (builder.submit(self.rows, *span) for span in cuts[1:])
-            ahead = collections.deque(itertools.islice(coming, _BLOCKS_AHEAD))
-            yield *cuts[0], self.rows(*cuts[0])
-            for span in cuts[1:]:
-                ahead.extend(itertools.islice(coming, 1))
-                yield *span, ahead.popleft().result()
+        build = in_two_threads if self.threaded and len(cuts) > 1 else itertools.starmap
+        return ((*span, rows) for span, rows in zip(cuts, build(self.rows, cuts), strict=True))
 
 
 def spans(bulk: Ints) -> list[tuple[int, int]]:
     """The start and stop of each block of rows. There is always at least one."""
-    block_of_row = (bulk + _ROW_BULK).cumsum() // _BLOCK_BULK
-    if not len(bulk) or not block_of_row[-1]:
-        return [(0, len(bulk))]
-    cuts = np.flatnonzero(np.diff(block_of_row)) + 1
-    return list(itertools.pairwise([0, *cuts.tolist(), len(bulk)]))
+    ends = (bulk + _ROW_BULK).cumsum()
+    cuts, size = [0], _FIRST_BULK
+    while cuts[-1] < len(ends) or len(cuts) == 1:
+        filled = ends.item(cuts[-1] - 1) if cuts[-1] else 0
+        cuts.append(min(int(ends.searchsorted(filled + size)) + 1, len(ends)))
+        size = min(2 * size, _BLOCK_BULK)
+    return list(itertools.pairwise(cuts))
 
 
 def computed(lazy: Batch) -> Rows:

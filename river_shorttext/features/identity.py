@@ -5,7 +5,6 @@ A key is cut at spaces, each part is hashed by code point, and the parts are cha
 Saved models depend on this function: changing it means raising `HASH_VERSION`.
 """
 
-import codecs
 import functools
 import numbers
 from collections.abc import Collection, Hashable
@@ -23,7 +22,6 @@ EMPTY_PART = np.uint64(0x243F6A8885A308D3)
 NO_ID = np.uint64(0)  # real ids are odd
 _ABSORB = np.uint64(0x9E3779B97F4A7C15)
 _CHAIN = np.uint64(0xD1342543DE82EF95)
-_CODE = np.dtype(np.uint32)
 _SPACE = ord(" ")
 
 
@@ -55,7 +53,7 @@ def ids_of(keys: Collection[Any]) -> Ids:
 
 def code_points(text: str) -> Codes:
     """The code points of `text`, lone surrogates included."""
-    return np.frombuffer(codecs.utf_32_le_encode(text, "surrogatepass")[0], _CODE)
+    return np.array([text]).view(np.uint32)[: len(text)]
 
 
 @kernel

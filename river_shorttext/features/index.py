@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Ids, Ints
+from river_shorttext.core.arrays import Array, Ids, Ints, aligned_empty
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import prefetch
 from river_shorttext.features.identity import NO_ID
@@ -13,7 +13,7 @@ SLOTS_PER_ROW = 2
 
 
 def empty_index(capacity: int) -> Array:
-    slots = np.empty(2 * SLOTS_PER_ROW * max(capacity, 1), np.uint64)
+    slots = aligned_empty(2 * SLOTS_PER_ROW * max(capacity, 1), np.uint64)
     slots[:] = 0
     return slots.view(SLOT)
 
@@ -66,7 +66,7 @@ def home(slots: Array, feature_id: np.uint64) -> np.uint64:
 def probe(slots: Array, feature_id: np.uint64) -> np.uint64:
     """The slot that holds an id, or the empty one where it belongs."""
     slot = home(slots, feature_id)
-    while slots[slot].id != feature_id and slots[slot].id != NO_ID:
+    while min(slots[slot].id ^ feature_id, slots[slot].id):  # both tests in one branch
         slot += np.uint64(1)
         if slot == np.uint64(len(slots)):
             slot = np.uint64(0)

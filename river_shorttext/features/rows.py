@@ -83,8 +83,11 @@ def remember(keys: list[Any], numbers: list[Any], signed: bool, ids: Ids, values
 
 def from_matrix(ids: Ids, matrix: Any) -> Rows:
     """The rows of a dense matrix whose columns are the features `ids`."""
-    values = np.ascontiguousarray(matrix, np.float64).ravel()
-    return Rows(np.tile(ids, len(matrix)), values, np.arange(len(matrix) + 1) * len(ids))
+    matrix = np.ascontiguousarray(matrix, np.float64)
+    if np.count_nonzero(matrix) < matrix.size // 2:
+        present = matrix != 0
+        return Rows(ids[present.nonzero()[1]], matrix[present], offsets_of(present.sum(axis=1)))
+    return Rows(np.tile(ids, len(matrix)), matrix.ravel(), np.arange(len(matrix) + 1) * len(ids))
 
 
 def checked(ids: Any, values: Any, offsets: Any) -> Rows:

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Codes
+from river_shorttext.core.arrays import Array, Codes, Floats, Ids
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.features.identity import EMPTY_PART, NO_ID, absorb, chain
 from river_shorttext.features.rows import Rows, place
 from river_shorttext.text._scan import Tokens
 
 MAX_COUNT = 10  # bounds the influence of a word that is repeated
-MIN_SLOTS = 1024
+_CACHED_SLOTS = 4096  # up to here, a sparse table of seen ids pays: it rarely has a collision
 
 # One occurrence of a feature: the tokens that it covers and, for a piece of a word, its start and
 # length. The start and the end of the word each count as a character.
@@ -33,51 +33,96 @@ class Recipe(NamedTuple):
     stem_value: float = 1.0
     piece_value: float = 1.0
 
+    def most_grams(self, tokens: int, characters: int) -> int:
+        return tokens * self.words + (characters // self.stride + tokens if self.chars else 0)
+
+
+class Scratch(NamedTuple):
+    seen: Array  # for `place`
+    trace: Array  # unless it is empty, it gets every occurrence
+
+
+class _Row(NamedTuple):
+    """The row being written, which begins at `start` in both arrays."""
+
+    ids: Ids
+    values: Floats
+    start: int
+    seen: Array
+
+
+def scratch_for(grams: int, traced: bool = False) -> Scratch:
+    """Enough for any text with up to so many n-grams."""
+    seen = np.empty(max(_CACHED_SLOTS, 4 * grams), np.int32)
+    return Scratch(seen, np.empty(grams if traced else 0, OCCURRENCE))
+
 
 @kernel
-def count(texts: Tokens, recipe: Recipe, out: Rows, seen: Array, trace: Array) -> int:
-    """Write each text's distinct n-grams to `out`, and return the number of occurrences.
-
-    `seen` is scratch space. A `trace` that is not empty gets every occurrence.
-    """
-    size = occurrences = slots = 0
-    out.offsets[0] = 0
+def count(texts: Tokens, recipe: Recipe, out: Rows, scratch: Scratch) -> int:
+    """Write each text's distinct n-grams to `out`, and return the length of the trace."""
+    size = slots = traced = 0
     for text in range(len(texts.offsets) - 1):
-        stop, end = texts.offsets[text + 1], size
-        for first in range(texts.offsets[text], stop):
-            gram, value = NO_ID, 1.0
-            for last in range(first, min(first + recipe.words, stop)):
-                gram = chain(gram, texts.tokens[last].hash)
-                end = _emit(out, end, gram, value, trace, (first, last, 0, 0))
-                value = recipe.phrase_value
-            # The first piece takes in the start of the word. The others follow at each stride.
-            token, value = texts.tokens[first], recipe.stem_value
-            start, length = token.start - 1, recipe.stem + 1
-            fits = recipe.chars > 0 and token.stop - token.start >= recipe.stem
-            while fits:
-                gram = _piece_id(texts.characters, token, start, length)
-                end = _emit(out, end, gram, value, trace, (first, first, start, length))
-                start += length - recipe.chars + recipe.stride
-                length, value = recipe.chars, recipe.piece_value
-                fits = start + length <= token.stop + 1
-        occurrences += end - size
-        while slots < 4 * (end - size):  # short texts keep to a corner that stays in the cache
-            slots = max(MIN_SLOTS, 2 * slots)
+        tokens = texts.tokens[texts.offsets[text] : texts.offsets[text + 1]]
+        length = tokens[-1].stop - tokens[0].start if len(tokens) and recipe.chars else 0
+        most = len(tokens) * recipe.words + length // recipe.stride
+        while slots < max(2 * most, min(32 * most, _CACHED_SLOTS)):
+            slots = max(2 * slots, 128)
             for slot in range(slots):
-                seen[slot] = 0
-        size = _merge(out, size, end, seen[:slots], trace)
+                scratch.seen[slot] = 0
+        row = _Row(out.ids, out.values, size, scratch.seen[:slots])
+        if len(scratch.trace):
+            size, traced = _count_one(texts.characters, tokens, recipe, row, scratch.trace)
+        else:  # compiled apart, without the tracing
+            size, _ = _count_one(texts.characters, tokens, recipe, row, None)
         out.offsets[text + 1] = size
-    return occurrences
+    return traced
 
 
 @inline
-def _emit(
-    out: Rows, at: int, gram: np.uint64, value: float, trace: Array, source: tuple[int, ...]
-) -> int:
-    out.ids[np.uint64(at)], out.values[np.uint64(at)] = gram, value
-    if len(trace):
-        trace[at].first, trace[at].last, trace[at].start, trace[at].length = source
-    return at + 1
+def _count_one(
+    characters: Codes, tokens: Array, recipe: Recipe, row: _Row, trace: Array | None
+) -> tuple[int, int]:
+    """Return the new ends of the row and of the trace."""
+    ends = row.start, 0
+    for first in range(len(tokens)):
+        token = tokens[first]
+        gram, value, last = NO_ID, 1.0, first
+        while last - first < recipe.words and last < len(tokens):
+            gram = chain(gram, tokens[np.uint64(last)].hash)
+            ends = _add(row, ends, gram, value, trace, (first, last, 0, 0))
+            value, last = recipe.phrase_value, last + 1
+        # The first piece takes in the start of the word. The others follow at each stride.
+        start, length, value = token.start - 1, recipe.stem + 1, recipe.stem_value
+        fits = recipe.chars > 0 and token.stop - token.start >= recipe.stem
+        while fits:
+            gram = _piece_id(characters, token, start, length)
+            ends = _add(row, ends, gram, value, trace, (first, first, start, length))
+            start += length - recipe.chars + recipe.stride
+            length, value = recipe.chars, recipe.piece_value
+            fits = start + length <= token.stop + 1
+    return ends
+
+
+@inline
+def _add(
+    row: _Row,
+    ends: tuple[int, int],
+    gram: np.uint64,
+    value: float,
+    trace: Array | None,
+    source: tuple[int, int, int, int],
+) -> tuple[int, int]:
+    size, traced = ends
+    feature = place(row.ids, row.start, size, gram, row.seen)
+    if feature == size:
+        row.values[np.uint64(size)] = value
+        size += 1
+    else:
+        row.values[feature] = min(row.values[feature] + value, MAX_COUNT * value)
+    if trace is not None:
+        entry = trace[traced]
+        entry.feature, (entry.first, entry.last, entry.start, entry.length) = feature, source
+    return size, traced + 1
 
 
 @inline
@@ -94,23 +139,6 @@ def _piece_id(characters: Codes, token: Array, start: int, length: int) -> np.ui
 def _piece(token: Array, start: int, length: int) -> tuple[int, int, bool, bool]:
     low, high = token["start"], token["stop"]
     return max(start, low), min(start + length, high), start >= low, start + length <= high  # type: ignore[return-value]
-
-
-@inline
-def _merge(out: Rows, start: int, end: int, seen: Array, trace: Array) -> int:
-    """Add up repeats among the features from `start` to `end`, and return the new end."""
-    size = start
-    for at in range(start, end):
-        value = out.values[np.uint64(at)]
-        feature = place(out.ids, start, size, out.ids[np.uint64(at)], seen)
-        if feature == size:
-            out.values[np.uint64(size)] = value
-            size += 1
-        else:
-            out.values[feature] = min(out.values[feature] + value, MAX_COUNT * value)
-        if len(trace):
-            trace[at].feature = feature
-    return size
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,16 +91,21 @@ def texts_of(X: Any, on: Hashable | None) -> Texts:
             )
         X, on = origin.get_column(on), None
     texts = frames.to_list(X, "texts")
-    if on is not None or (lengths := _lengths(texts)) is None:
+    if on is not None or (lengths := _lengths_if_plain(texts)) is None:
         texts = each_row(lambda x: text_of(x, on), texts)
-        lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        lengths = lengths_of(texts)
     return Texts(texts, lengths, origin)
 
 
-def _lengths(texts: list[Any]) -> Ints | None:
+def lengths_of(texts: Sequence[str]) -> Ints:
+    return np.fromiter(map(len, texts), np.int64, len(texts))
+
+
+def _lengths_if_plain(texts: list[Any]) -> Ints | None:
     """The length of each text, or None if any needs a closer look."""
     try:
-        lengths = np.fromiter(map(str.__len__, texts), np.int64, len(texts))
+        "".startswith(tuple(texts), 1)  # the quickest check that all are strings; none can match
     except TypeError:
         return None
+    lengths = lengths_of(texts)
     return lengths if lengths.max(initial=0) <= MAX_LENGTH else None

@@ -12,9 +12,9 @@ import numpy as np
 from river_shorttext.core.arrays import Array
 from river_shorttext.features import rows
 from river_shorttext.features.identity import code_points
-from river_shorttext.text import _grams, _scan, grams, tokenizer
+from river_shorttext.text import _grams, _scan, tokenizer
 from river_shorttext.text._grams import Recipe
-from river_shorttext.text.characters import FOLDS, KINDS, MAX_FOLD, normalize
+from river_shorttext.text.characters import CHARACTERS, MAX_FOLD, normalize
 
 _USUAL_LENGTH = 1500
 
@@ -23,37 +23,34 @@ class Workspace:
     """Holds the `tokens` and the `row` of the latest text."""
 
     def __init__(self, recipe: Recipe, length: int, traced: bool) -> None:
-        self.recipe, self.length = recipe, length
+        self.recipe, self.length, self.traced = recipe, length, traced
         size = length * MAX_FOLD
         self.tokens = tokenizer.room_for(1, size)
-        self.row, self._seen = grams.room_for(1, size, size, recipe)
-        self._trace = np.empty(len(self.row.ids) if traced else 0, _grams.OCCURRENCE)
+        most = recipe.most_grams(size, size)
+        self.row, self._scratch = rows.room_for(1, most), _grams.scratch_for(most, traced)
         self._occurrences = 0
-        self._bounds, self._unfolded = np.zeros(2, np.int64), np.zeros(1, np.int64)
+        self._bounds = np.zeros(2, np.int64)
         self._text: str | None = None
         self._counts: dict[str, float] | None = None
 
     def read(self, text: str, normal: bool = False) -> "Workspace":
         """Count a text's n-grams, here or, if it is too long, in a workspace of its own."""
         if len(text) > self.length:
-            return Workspace(self.recipe, len(text), len(self._trace) > 0).read(text, normal)
+            return Workspace(self.recipe, len(text), self.traced).read(text, normal)
         self._text = self._counts = None
         self._bounds[1] = len(text)
-        unfolded = self._unfolded[:0] if normal else self._unfolded
-        if _scan.scan(code_points(text), self._bounds, FOLDS, KINDS, self.tokens, unfolded):
+        if not _scan.scan(code_points(text), self._bounds, CHARACTERS, self.tokens, 0, normal):
             holder = self.read(normalize(text), normal=True)
             holder._text = text
             return holder
-        self._occurrences = _grams.count(
-            self.tokens, self.recipe, self.row, self._seen, self._trace
-        )
+        self._occurrences = _grams.count(self.tokens, self.recipe, self.row, self._scratch)
         self._text = text
         return self
 
     @property
     def trace(self) -> Array:
         """Each occurrence of a feature."""
-        return self._trace[: self._occurrences]
+        return self._scratch.trace[: self._occurrences]
 
     def counts(self) -> dict[str, float]:
         """The row under readable keys. It needs a trace."""

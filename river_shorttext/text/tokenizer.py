@@ -12,10 +12,11 @@ from river_shorttext.core.arrays import Ints, offsets_of
 from river_shorttext.features.identity import code_points
 from river_shorttext.text import _scan, characters
 from river_shorttext.text._scan import Tokens
-from river_shorttext.text.characters import FOLDS, KINDS, MAX_FOLD
-from river_shorttext.text.inputs import text_of
+from river_shorttext.text.characters import CHARACTERS
+from river_shorttext.text.inputs import lengths_of, text_of
 
 TOKENIZER_VERSION = 1
+_SPARE = 2**12  # characters, as folding can lengthen a text
 
 
 class Token(NamedTuple):
@@ -40,36 +41,31 @@ def tokenize(text: str) -> list[Token]:
     """
     text = text_of(text, None)
     normal, sources = characters.normalize(text), characters.sources(text)
-    scanned = scan([normal])
+    scanned = scan([normal], normal=True)
     return [
         Token(normal[start:stop], sources[start][0], sources[stop - 1][1])
         for start, stop, _ in scanned.tokens[: scanned.offsets[1]].tolist()
     ]
 
 
-def scan(texts: Sequence[str]) -> Tokens:
-    """The tokens of `texts`, in arrays."""
-    tokens, unfolded = _scan_by_table(texts, len(texts))
-    if len(unfolded):
-        texts = list(texts)
-        for row in unfolded.tolist():
-            texts[row] = characters.normalize(texts[row])
-        tokens, _ = _scan_by_table(texts, 0)
-    return tokens
+def scan(texts: Sequence[str], lengths: Ints | None = None, normal: bool = False) -> Tokens:
+    """The tokens of `texts`, in arrays. Passing their `lengths` saves time."""
+    codes = code_points("".join(texts))
+    bounds = offsets_of(lengths_of(texts) if lengths is None else lengths)
+    out, done = room_for(len(texts), len(codes) + len(codes) // 8 + _SPARE), 0
+    while (done := done + _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)) < len(
+        texts
+    ):
+        own = code_points(characters.normalize(texts[done]))
+        if not _scan.scan(own, np.array([0, len(own)]), CHARACTERS, out, done, True):  # no room
+            return scan(list(map(characters.normalize, texts)), normal=True)
+        done += 1
+    return out
 
 
 def room_for(texts: int, characters: int) -> Tokens:
     return Tokens(
         np.empty(characters, np.uint32),
-        np.empty(characters, _scan.TOKEN),
-        np.empty(texts + 1, np.int64),
+        np.empty(characters + 1, _scan.TOKEN),
+        np.zeros(texts + 1, np.int64),
     )
-
-
-def _scan_by_table(texts: Sequence[str], suspects: int) -> tuple[Tokens, Ints]:
-    joined = "".join(texts)
-    bounds = offsets_of(np.fromiter(map(len, texts), np.int64, len(texts)))
-    out = room_for(len(texts), len(joined) * (1 if joined.isascii() else MAX_FOLD))
-    unfolded = np.empty(suspects, np.int64)
-    misses = _scan.scan(code_points(joined), bounds, FOLDS, KINDS, out, unfolded)
-    return out, unfolded[:misses]

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from river_shorttext.core.lanes import LANES, exp, largest, load, log, one_at, store, total
+from river_shorttext.core.lanes import LANES, exp, largest, load, log, one_at, store, total, totals
 
 
 @numba.njit
@@ -19,6 +19,16 @@ def test_log_and_exp_match_numpy(dtype, tolerance):
     apply(x, logs, exps)
     np.testing.assert_allclose(logs, np.log(x.astype(float)), rtol=tolerance, atol=tolerance)
     np.testing.assert_allclose(exps, np.exp(logs.astype(float)), rtol=10 * tolerance)
+
+
+def test_totals_sum_each_run():
+    @numba.njit
+    def sum_runs(x, out):
+        store(out, 0, totals(x, 3))
+
+    x, out = np.random.default_rng(0).normal(size=3 + LANES**2), np.empty(LANES)
+    sum_runs(x, out)
+    np.testing.assert_allclose(out, x[3:].reshape(LANES, LANES).sum(axis=1))
 
 
 def test_reductions_and_bounds_checks():

@@ -1,14 +1,27 @@
+import itertools
 import unicodedata
 
 import pytest
+import regex
 from hypothesis import given
 from hypothesis import strategies as st
 
 from river_shorttext import Ngrams, tokenize
-from river_shorttext.text.characters import normalize
+from river_shorttext.text import tokenizer
+from river_shorttext.text.characters import UNSPACED_PATTERN, normalize
 
 AWKWARD = "aB 1'’_-\u200d\u200b\u00ad\u0301\u0323\ufe0f👨👩🏽🇫🇷ßİ…ﷺ退ｶﾞ가ㅋㅠ\u11a8กำ्क\0\n\ud83d"
-texts = st.text(st.sampled_from(AWKWARD) | st.characters(), max_size=30)
+COMPOSING = "\u09c7\u09be\u0cc6\u0cc2\u0cd5\u0e38\u0e48\u0316\u0345\u0f73\u1160\u05b0ᾳé각"
+texts = st.text(st.sampled_from(AWKWARD + COMPOSING) | st.characters(), max_size=30)
+
+MARK = r"[\p{Mark}\p{Emoji_Modifier}\U000e0020-\U000e007f]"
+EMOJI = r"\p{Extended_Pictographic}"
+LETTER = rf"[[\p{{Letter}}\p{{Number}}_]--{UNSPACED_PATTERN}--{EMOJI}]"
+TOKEN = regex.compile(
+    rf"(?V1)(?:{LETTER}|{MARK})(?:'?{LETTER}|{MARK})*"
+    rf"|{EMOJI}(?:{MARK}|\u200d{EMOJI})*"
+    rf"|(?:\p{{Regional_Indicator}}{{2}}|[^\s\u200d]){MARK}*"
+)
 
 
 def words(text):
@@ -61,6 +74,31 @@ def test_variants_give_the_same_features(variant, plain):
 def test_the_compiled_fold_agrees_with_normalize(text):
     normalize(text)  # fills the table, so that the compiled fold is what runs next
     assert list(Ngrams(words=1).transform_one(text)) == list(dict.fromkeys(words(text)))
+
+
+def scanned(batch):
+    characters, tokens, offsets = tokenizer.scan(batch)
+    spelt = ["".join(map(chr, characters[start:stop])) for start, stop, _ in tokens[: offsets[-1]]]
+    return [spelt[start:stop] for start, stop in itertools.pairwise(offsets)]
+
+
+@given(st.lists(texts, max_size=6))
+def test_a_batch_is_cut_as_a_regular_expression_would(batch):
+    expected = [TOKEN.findall(normalize(text)) for text in batch]
+    assert scanned(batch) == expected
+
+
+def test_the_table_knows_which_neighbours_compose_or_swap():
+    batch = list(
+        map("".join, itertools.product("aEㅋㅠ가\u11a8\u0301्\u200b" + COMPOSING, repeat=3))
+    )
+    expected = [TOKEN.findall(normalize(text)) for text in batch]
+    assert scanned(batch) == expected
+
+
+@pytest.mark.parametrize("text", ["…" * 9000, "ﷺ" * 9000], ids=["threefold", "eighteenfold"])
+def test_texts_that_grow_when_normalised_fit(text):
+    assert scanned(["a", text, "b"]) == [["a"], TOKEN.findall(normalize(text)), ["b"]]
 
 
 @given(texts)
