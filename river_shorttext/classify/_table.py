@@ -2,8 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from river_shorttext.core.arrays import Array, Floats, Ints
-from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.compiling import inline, kernel, kernel_by_dtype
 from river_shorttext.core.lanes import LANES, double, load, store, total
 
 # Positions in `Table.sizes`.
@@ -44,3 +46,33 @@ def normalise(shares: Floats, width: int) -> None:
 def sort_by_row(slots: Array, entries: Array) -> None:
     for slot in slots:  # an empty slot points to row 0, which has no id
         entries[slot.row] = slot
+
+
+@kernel
+def renumber(entries: Array, survivors: Ints, fading: float) -> None:
+    """Move the entries of the `survivors` to the front, with less heat."""
+    for row, source in enumerate(survivors):
+        entries[row] = entries[source]
+        entries[row].row = row
+        entries[row].heat *= np.float32(fading)
+
+
+@kernel_by_dtype
+def move_rows(old: Array, new: Array, sources: Ints) -> None:
+    """Fill `new` with some of the `old` rows, cut or padded to its width.
+
+    Both are indexed by row, plane and class, and they may share memory.
+    """
+    planes, width, old_width = new.shape[1], new.shape[2], old.shape[2]
+    if width <= old_width:
+        for line in range(len(new) * planes):
+            row, plane = divmod(line, planes)
+            for lane in range(0, width, LANES):
+                store(new[row, plane], lane, load(old[sources[row], plane], lane))
+        return
+    for line in range(len(new) * planes - 1, -1, -1):  # so that nothing unread is overwritten
+        row, plane = divmod(line, planes)
+        for lane in range(width - LANES, old_width - 1, -LANES):
+            store(new[row, plane], lane, double(0))
+        for lane in range(old_width - LANES, -1, -LANES):
+            store(new[row, plane], lane, load(old[sources[row], plane], lane))

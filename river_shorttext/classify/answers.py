@@ -15,8 +15,10 @@ class Answers(NamedTuple):
         """The position of each row's most probable label, or -1."""
         if not self.labels:
             return np.full(len(self.probabilities), -1)
-        best = self.probabilities.argmax(axis=1)
-        return np.where((best > 0) | (self.probabilities[:, 0] > 0), best, -1)
+        best: Ints = self.probabilities.argmax(axis=1)
+        if np.count_nonzero(first := self.probabilities[:, 0]) < len(best):
+            best[(best == 0) & (first == 0)] = -1
+        return best
 
     @staticmethod
     def stack(parts: "list[Answers]") -> "Answers":

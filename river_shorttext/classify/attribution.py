@@ -101,6 +101,6 @@ def _from_vectors(
 
 
 def _summed(base: WordVectors, text: str) -> Floats:
-    rows = base._cutter.cut([text]).texts.units["row"]
+    rows = base._cutter.known_units([text]).units["row"]
     summed: Floats = base.matrix[rows[rows != UNKNOWN]].sum(axis=0, dtype=np.float64)
     return summed

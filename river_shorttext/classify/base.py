@@ -123,7 +123,7 @@ class TableClassifier(Stateful, base.Classifier):
         return self._step(self._batch(X), y, w, answer=True)
 
     def _row(self, x: Any) -> Rows:
-        return rows.from_dict(x, self._signed)
+        return x if type(x) is Rows else rows.from_dict(x, self._signed)
 
     def _batch(self, X: Any) -> Batch:
         return batch.of_features(X, self._signed)

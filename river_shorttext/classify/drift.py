@@ -118,7 +118,8 @@ class Monitor:
                 self.detector.update(int(not hit))
                 self.detected |= bool(self.detector.drift_detected)
         if self.rows_learnt % self.factor.chunk_size:
-            self.chunk.append(lessons())
+            features, targets, weights = lessons()  # a single row's arrays will be reused
+            self.chunk.append(Lessons(features.copy(), targets, weights))
             return None
         return self._end_chunk(lessons)
 

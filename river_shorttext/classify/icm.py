@@ -7,6 +7,7 @@ from river_shorttext.classify.drift import TimeFactor
 from river_shorttext.classify.ftrl import FTRLOneVsRest
 from river_shorttext.embedding.extender import Word2vecExtender
 from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.features.pipeline import Pipeline
 
 
 def icm_word2vec(
@@ -34,7 +35,7 @@ def icm_word2vec(
     'billing'
     """
     dim = Word2vecExtender(base)._dim
-    return compose.Pipeline(
+    return Pipeline(
         # The paper's small learning rate suits vectors whose components are about 1.
         Word2vecExtender(base, on, chunk_size=chunk_size, scale=math.sqrt(dim)),
         FTRLOneVsRest(alpha=0.016, beta=0.01, l1=0.01, l2=0.01, drift=TimeFactor(chunk_size)),

@@ -9,16 +9,12 @@ from river import compose
 from river_shorttext.classify.answers import Answers
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
+from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import parts_of
 
 
 def steps_of(model: Any) -> list[Any]:
     return list(model.steps.values()) if isinstance(model, compose.Pipeline) else [model]
-
-
-def is_ours(step: Any) -> bool:
-    """A user's subclass is not: it may have changed the methods that fast paths skip."""
-    return type(step).__module__.startswith("river_shorttext.")
 
 
 def is_compiled(model: Any) -> bool:

@@ -1,6 +1,5 @@
 """The feature table: numbers for each feature and class, within a memory budget."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,9 @@ _MIN_ROWS = 32
 _MAX_ROWS = 2**30
 _EVICTION_BYTES_PER_ROW = 28  # for the arrays that rank the rows
 _FADING = 0.8
+_SLAB_BYTES = 2**18  # shifting more at once would need a large copy
 _HEAPS = 0.75  # a vocabulary grows with about this power of the amount of text
 _MAX_GROWTH = 64
-_SLAB_BYTES = 2**18
 
 
 class Shape(NamedTuple):
@@ -131,18 +130,17 @@ class FeatureTable:
         return rows
 
     def add_class(self) -> None:
-        old, classes = self.arrays, self.arrays.classes + 1
-        if width_for(classes) == old.width:
-            self.arrays = old._replace(classes=classes)
-        else:
-            self._rearrange(classes, slice(old.classes))
+        self._set_classes(self.arrays.classes + 1)
 
     def remove_class(self, position: int, heir: int | None = None) -> None:
         """Drop a class, after adding its numbers to those of an `heir`."""
-        classes = self.arrays.classes
-        for array in (self.numbers, self.totals) if heir is not None else ():
-            array[..., heir] += array[..., position]
-        self._rearrange(classes - 1, np.delete(np.arange(classes), position))
+        slabs = np.array_split(self.numbers, 1 + self.numbers.nbytes // _SLAB_BYTES)
+        for array in (*slabs, self.totals):
+            if heir is not None:
+                array[..., heir] += array[..., position]
+            array[..., position:-1] = array[..., position + 1 :]
+            array[..., -1] = 0
+        self._set_classes(self.arrays.classes - 1)
 
     def state(self) -> State:
         entries = self.entries()
@@ -191,20 +189,17 @@ class FeatureTable:
         self._arrange(classes, np.empty((self.shape.totals, 0)))
         self._padded(len(entries))[:] = 0
 
-    def _rearrange(self, classes: int, kept: Ints | slice) -> None:
-        """Change to a number of `classes`, of which the first are the `kept` ones."""
+    def _set_classes(self, classes: int) -> None:
+        if width_for(classes) == self.arrays.width:
+            self.arrays = self.arrays._replace(classes=classes)
+            return
         limit = self._limit(classes)
         if self.arrays.capacity > limit // 2:
             entries = self._evict(limit) if self._rows > limit else self.entries()
             self._index(entries, _step_up(len(entries), limit, 2))
-        old, totals = self._padded(self._rows), self.totals[:, kept]
-        self._arrange(classes, totals)
-        new = self._padded(self._rows)
-        # The two may share memory. In this order, no row is overwritten before it is read.
-        for rows in list(self._slabs(self._rows))[:: -1 if new.size > old.size else 1]:
-            moved = old[rows][..., kept].copy()
-            new[rows] = 0
-            new[rows, :, : moved.shape[-1]] = moved
+        old = self._padded(self._rows)
+        self._arrange(classes, self.totals[:, :classes])
+        _table.move_rows(old, self._padded(self._rows), np.arange(self._rows))
 
     def _evict(self, limit: int) -> Array:
         """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
@@ -215,14 +210,10 @@ class FeatureTable:
         lukewarm = np.partition(heat, surplus)[surplus]
         keep = heat >= lukewarm
         keep[np.flatnonzero(heat == lukewarm)[: surplus - (~keep).sum()]] = False  # oldest first
-        numbers, kept = self._padded(len(entries)), 0
-        for rows in self._slabs(len(entries)):
-            survivors = np.flatnonzero(keep[rows])
-            moved = slice(kept, kept := kept + len(survivors))
-            numbers[moved], entries[moved] = numbers[rows][survivors], entries[rows][survivors]
-            entries["row"][moved] = np.arange(moved.start, moved.stop)
-        heat *= np.float32(_FADING)
-        return entries[:kept]
+        survivors = np.flatnonzero(keep)
+        _table.move_rows(self._padded(len(keep)), self._padded(len(survivors)), survivors)
+        _table.renumber(entries, survivors, _FADING)
+        return entries[: len(survivors)]
 
     def _index(self, entries: Array, capacity: int) -> None:
         """Index these features anew. If the `capacity` has grown, `_arrange` must follow."""
@@ -266,10 +257,6 @@ class FeatureTable:
 
     def _padded(self, rows: int) -> Array:
         return self.arrays.numbers.reshape(-1, self.shape.planes, self.arrays.width)[:rows]
-
-    def _slabs(self, rows: int) -> Iterator[slice]:
-        step = 1 + _SLAB_BYTES // (self.arrays.stride * self.arrays.numbers.itemsize)
-        return (slice(start, start + step) for start in range(0, rows, step))
 
 
 def width_for(classes: int) -> int:

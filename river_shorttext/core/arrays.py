@@ -34,5 +34,5 @@ def with_reserve(view: Array) -> Array:
 def offsets_of(sizes: Array) -> Ints:
     """Where each of some consecutive pieces starts, followed by where the last one ends."""
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, out=offsets[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=offsets[1:])
     return offsets

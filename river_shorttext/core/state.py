@@ -47,6 +47,11 @@ class Stateful(base.Estimator):
         return clone
 
 
+def is_ours(step: Any) -> bool:
+    """A user's subclass is not: it may have changed the methods that fast paths skip."""
+    return type(step).__module__.startswith("river_shorttext.")
+
+
 def parameters_of(thing: Any) -> dict[str, Any]:
     """The arguments that build `thing` anew. It keeps each under the argument's own name."""
     return {name: getattr(thing, name) for name in inspect.signature(type(thing)).parameters}

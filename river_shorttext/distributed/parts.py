@@ -40,7 +40,7 @@ class Parts:
         """Those of the extenders that have a base."""
         return [each._extension for each in self.extenders if each._extension is not None]
 
-    def columns(self, X: Any) -> tuple[Columns, frames.Origin]:
+    def columns(self, X: Any) -> tuple[Columns, frames.Origin | None]:
         """The checked texts of a batch, and its origin."""
         X = list(X) if hasattr(X, "__next__") else X
         found = {on: texts_of(X, on) for on in {reader.on for reader in self._readers}}

@@ -17,8 +17,11 @@ from river_shorttext.features import index
 from river_shorttext.features.identity import ids_of
 from river_shorttext.text import characters, single, tokenizer
 from river_shorttext.text._grams import Recipe
+from river_shorttext.text.inputs import lengths_of
 
 _WORDS_ONLY = Recipe(words=1)
+_BARE = {"add_special_tokens": False, "padding": None, "truncation": None}
+_WORTH_THREADS = 32  # texts
 _CACHED_CHUNKS = 30_000
 _CACHED_LENGTH = 40
 _WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|\p{{Extended_Pictographic}}")
@@ -31,6 +34,9 @@ class Cut(NamedTuple):
 
 class Cutter(Protocol):
     def cut(self, texts: Sequence[str]) -> Cut: ...
+
+    def known_units(self, texts: Sequence[str]) -> Units:
+        """Like `cut`, but it may save time by leaving out the unknown words."""
 
 
 class Words:
@@ -59,6 +65,9 @@ class Words:
 
         return Cut(Units(out.units[: out.offsets[-1]], out.offsets), spell)
 
+    def known_units(self, texts: Sequence[str]) -> Units:
+        return self.cut(texts).texts
+
 
 class Subwords:
     """Follows a Hugging Face tokenizer, case included.
@@ -71,9 +80,11 @@ class Subwords:
         vocabulary = self._tokenizer.get_vocab()
         if max(vocabulary.values()) >= rows:
             raise ValueError("the tokenizer has more entries than there are vectors")
-        self._unknown = {self._tokenizer.token_to_id(name) for name in ("[UNK]", "<unk>")}
+        self._unknown = {vocabulary[name] for name in ("[UNK]", "<unk>") if name in vocabulary}
+        self._rows = np.arange(rows)
+        self._rows[list(self._unknown)] = UNKNOWN
         probes = ["The", *itertools.islice(filter(str.istitle, vocabulary), 20)]
-        self._cased = any(self._encode(word) != self._encode(word.lower()) for word in probes)
+        self._cased = self._encode(probes) != self._encode([word.lower() for word in probes])
         self._cache: dict[str, tuple[bytes, list[str]]] = {}
 
     def cut(self, texts: Sequence[str]) -> Cut:
@@ -92,16 +103,21 @@ class Subwords:
 
         return Cut(Units(units, offsets_of(sizes)), spell)
 
+    def known_units(self, texts: Sequence[str]) -> Units:
+        pieces = self._encode([" ".join(self._clean(text).split()) for text in texts])
+        rows = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
+        units = np.zeros(len(rows), UNIT)
+        units["row"] = self._rows[rows]
+        return Units(units, offsets_of(lengths_of(pieces)))
+
     def _cut_chunk(self, chunk: str) -> tuple[bytes, list[str]]:
         """The units of a stretch without spaces, as bytes, and the word for each unknown one."""
-        clean = characters.normalize(chunk)
-        if self._cased:
-            clean = characters.visible(unicodedata.normalize("NFKC", chunk))
-        pieces = self._encode(clean)
+        clean = " ".join(self._clean(chunk).split())
+        [pieces] = self._encode([clean])
         units = [(0, row, 0, 0) for row in pieces if row not in self._unknown]
         words = [""] * len(units)
         for word in _WORD.findall(clean):
-            rows = pieces if word == clean else self._encode(word)
+            rows = pieces if word == clean else self._encode([word])[0]
             if len(rows) != 1 or rows[0] in self._unknown:
                 words.append(characters.normalize(word))
                 units.append((int(ids_of(words[-1:])[0]), UNKNOWN, 0, 0))
@@ -112,10 +128,17 @@ class Subwords:
             self._cache[chunk] = result
         return result
 
-    def _encode(self, chunk: str) -> list[int]:
+    def _clean(self, text: str) -> str:
+        if self._cased:
+            return characters.visible(unicodedata.normalize("NFKC", text))
+        return characters.normalize(text)
+
+    def _encode(self, texts: list[str]) -> list[list[int]]:
         # Some tokenizers spell a word differently after a space, as it stands in running text.
-        options = {"add_special_tokens": False, "padding": None, "truncation": None}
-        return list(self._tokenizer.encode(f" {chunk}", **options).ids)
+        spaced = [text and f" {text}" for text in texts]
+        if len(spaced) < _WORTH_THREADS:
+            return [self._tokenizer.encode(text, **_BARE).ids for text in spaced]
+        return [each.ids for each in self._tokenizer.encode_batch(spaced, **_BARE)]
 
 
 def compile_tokenizer(definition: str) -> Any:

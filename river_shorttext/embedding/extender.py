@@ -16,6 +16,7 @@ from river_shorttext.embedding.word2vec import EmptyVocabularyError
 from river_shorttext.features import batch, frames, rows
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.identity import ids_of
+from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer
 from river_shorttext.features.weights import check_weight, weights_of
 from river_shorttext.text.inputs import Texts, text_of, texts_of
@@ -70,6 +71,8 @@ class Word2vecExtender(BatchTransformer):
     [^1]: Hu, Hu and Li, on distributed short-text stream classification (ICM-Word2vec).
     """
 
+    _signed = True
+
     def __init__(
         self,
         base: WordVectors | None = None,
@@ -120,20 +123,18 @@ class Word2vecExtender(BatchTransformer):
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """One text's vector, which is all zeros if no word is known."""
-        text = text_of(x, self.on)
-        with self._lock:
-            vector = self._embed([text])[0]
-        (names, ids), values = _keys(self.prefix, len(vector)), vector.tolist()
-        rows.remember(names, values, True, ids, vector)
+        row = self._row(x)
+        names, values = _keys(self.prefix, len(row.ids))[0], row.values.tolist()
+        rows.remember(names, values, True, row)
         return dict(zip(names, values, strict=True))
 
     def transform_many(self, X: Any) -> Any:
         """A frame for a frame or series. For a list, a batch for this package's classifiers."""
         texts = texts_of(X, self.on)
-        names, matrix = self._matrix(texts)
         if texts.origin is None:
-            return batch.of_matrix(names, matrix)
-        return frames.frame_like(texts.origin, matrix, names)
+            return self._batch_of(texts)
+        matrix = self._matrix(texts)
+        return frames.frame_like(texts.origin, matrix, _keys(self.prefix, matrix.shape[1])[0])
 
     def most_similar(self, word: str, n: int = 10) -> list[tuple[str, float]]:
         """The `n` words whose vectors are closest to that of `word`, with their cosines."""
@@ -142,9 +143,18 @@ class Word2vecExtender(BatchTransformer):
                 raise KeyError(f"{word!r} has no vector: the base is not trained yet")
             return self._extension.most_similar(text_of(word, None), checks.integer("n", n))
 
+    def _row(self, x: Any) -> Rows:
+        text = text_of(x, self.on)
+        with self._lock:
+            vector = self._embed([text])[0]
+        return rows.single(_keys(self.prefix, len(vector))[1], vector)
+
     def _batch(self, X: Any) -> Batch:
-        texts = texts_of(X, self.on)
-        return batch.of_matrix(*self._matrix(texts), texts.origin)
+        return self._batch_of(texts_of(X, self.on))
+
+    def _batch_of(self, texts: Texts) -> Batch:
+        matrix = self._matrix(texts)
+        return batch.of_matrix(_keys(self.prefix, matrix.shape[1])[1], matrix, texts.origin)
 
     def _turning_points(self, weights: Floats) -> Ints:
         if self._is_frozen:
@@ -155,12 +165,12 @@ class Word2vecExtender(BatchTransformer):
     def _is_frozen(self) -> bool:
         return self._extension is not None and not self.max_words
 
-    def _matrix(self, texts: Texts) -> tuple[Sequence[str], Array]:
+    def _matrix(self, texts: Texts) -> Array:
         with self._lock:
             matrix = np.zeros((len(texts.texts), self._dim))
             for start, stop in batch.spans(texts.lengths):
                 self._embed(texts.texts[start:stop], matrix[start:stop])
-        return _keys(self.prefix, matrix.shape[1])[0], matrix
+        return matrix
 
     @property
     def _dim(self) -> int:

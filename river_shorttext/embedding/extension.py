@@ -31,7 +31,8 @@ class Extension:
         """Each text's mean vector, at the length `scale` if one is given."""
         if out is None:
             out = np.empty((len(texts), self.base.dim))
-        units = self.base._cutter.cut(texts).texts
+        cutter = self.base._cutter
+        units = cutter.cut(texts).texts if self.words else cutter.known_units(texts)
         _vectors.average(units, self.base.matrix, self._slots, self.vectors, float(scale or 0), out)
         return out
 

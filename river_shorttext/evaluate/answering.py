@@ -7,8 +7,9 @@ import numpy as np
 from river_shorttext.classify import ShortTextClassifier, attribution
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.explanation import Explanation
-from river_shorttext.classify.pipelines import is_ours, steps_of
+from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core.arrays import Floats
+from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import parts_of
 from river_shorttext.text import Ngrams
 from river_shorttext.text.inputs import text_of

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.classify.explanation import Explanation
-from river_shorttext.classify.pipelines import is_ours
 from river_shorttext.core.arrays import Floats
+from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate import answering
 
 _KEPT = 12

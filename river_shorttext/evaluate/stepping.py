@@ -8,8 +8,9 @@ import numpy as np
 from river import base
 
 from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of, test_then_train
+from river_shorttext.classify.pipelines import is_compiled, steps_of, test_then_train
 from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.state import is_ours
 
 
 class Events(NamedTuple):

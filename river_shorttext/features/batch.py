@@ -1,13 +1,13 @@
 """A batch of feature rows on its way from a transformer to a classifier."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Ints, offsets_of
+from river_shorttext.core.arrays import Array, Ids, Ints, offsets_of
 from river_shorttext.core.checks import at_row, each_row
 from river_shorttext.core.threads import in_two_threads
 from river_shorttext.features import frames, rows
@@ -34,7 +34,7 @@ class Batch:
 
     bulk: Ints  # for each row, its number of characters or values
     rows: Callable[[int, int], Rows]  # builds the rows from a start to a stop
-    origin: frames.Origin = None
+    origin: frames.Origin | None = None
     signed: bool = False  # whether values may be negative
     threaded: bool = True  # whether a second thread is worth it
 
@@ -53,11 +53,11 @@ class Batch:
 
 def spans(bulk: Ints) -> list[tuple[int, int]]:
     """The start and stop of each block of rows. There is always at least one."""
-    ends = (bulk + _ROW_BULK).cumsum()
-    cuts, size = [0], _FIRST_BULK
-    while cuts[-1] < len(ends) or len(cuts) == 1:
-        filled = ends.item(cuts[-1] - 1) if cuts[-1] else 0
-        cuts.append(min(int(ends.searchsorted(filled + size)) + 1, len(ends)))
+    starts, cuts, size = offsets_of(bulk + _ROW_BULK), [0], _FIRST_BULK
+    if starts[-1] <= size:
+        return [(0, len(bulk))]
+    while cuts[-1] < len(bulk):
+        cuts.append(min(int(starts.searchsorted(starts[cuts[-1]] + size)), len(bulk)))
         size = min(2 * size, _BLOCK_BULK)
     return list(itertools.pairwise(cuts))
 
@@ -67,14 +67,13 @@ def computed(lazy: Batch) -> Rows:
     return rows.stack([block for *_, block in lazy.blocks()])
 
 
-def of_rows(ready: Rows, origin: frames.Origin = None, signed: bool = False) -> Batch:
+def of_rows(ready: Rows, origin: frames.Origin | None = None, signed: bool = False) -> Batch:
     return Batch(np.diff(ready.offsets), ready.between, origin, signed, threaded=False)
 
 
 def of_matrix(
-    names: Sequence[Any], matrix: Array, origin: frames.Origin = None, signed: bool = True
+    ids: Ids, matrix: Array, origin: frames.Origin | None = None, signed: bool = True
 ) -> Batch:
-    ids = ids_of(names)
     bulk = np.full(len(matrix), len(ids))
     return Batch(
         bulk, lambda start, stop: rows.from_matrix(ids, matrix[start:stop]), origin, signed
@@ -88,30 +87,32 @@ def of_features(X: Any, signed: bool) -> Batch:
             raise ValueError("this classifier needs counts, but word vectors have negative values")
         return X
     origin = frames.origin_of(X)
-    if frames.is_frame(origin):
+    if origin and origin.is_frame:
         return _of_frame(origin, signed)
     parts = each_row(lambda x: rows.from_dict(x, signed), frames.to_list(X, "feature dicts"))
     return of_rows(rows.stack(parts), origin, signed)
 
 
-def _of_frame(frame: frames.Origin, signed: bool) -> Batch:
-    names, native = frame.columns, frame.to_native()
-    if names and frame.implementation.is_pandas_like() and _is_sparse(native):
-        sparse = native.sparse.to_coo().tocsr()
+def _of_frame(origin: frames.Origin, signed: bool) -> Batch:
+    import narwhals.stable.v2 as nw
+
+    frame, names = nw.from_native(origin.data), origin.columns
+    if names and origin.library.family == "pandas" and _is_sparse(origin.data):
+        sparse = origin.data.sparse.to_coo().tocsr()
         values = sparse.data.astype(np.float64)
         if (bad := rows.first_invalid(values, signed)) >= 0:
             error = rows.invalid_value(names[sparse.indices[bad]], float(values[bad]), signed)
             raise at_row(int(np.searchsorted(sparse.indptr, bad, "right")) - 1, error)
         ready = Rows(ids_of(names)[sparse.indices], values, offsets_of(np.diff(sparse.indptr)))
-        return of_rows(ready, frame, signed)
+        return of_rows(ready, origin, signed)
     matrix = frame.to_numpy() if names else np.empty((len(frame), 0))
     if matrix.dtype.kind not in "biuf":  # the check on dicts names the value that is no number
-        return replace(of_features(frame.rows(named=True), signed), origin=frame)
+        return replace(of_features(frame.rows(named=True), signed), origin=origin)
     matrix = np.ascontiguousarray(matrix, np.float64)
     if (bad := rows.first_invalid(matrix.ravel(), signed)) >= 0:
         row, column = divmod(bad, len(names))
         raise at_row(row, rows.invalid_value(names[column], float(matrix[row, column]), signed))
-    return of_matrix(names, matrix, frame, signed)
+    return of_matrix(ids_of(names), matrix, origin, signed)
 
 
 def _is_sparse(pandas_frame: Any) -> bool:

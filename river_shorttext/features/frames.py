@@ -1,47 +1,65 @@
 """Taking lists, series and frames in, and answering in the same kind."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.checks import describe
 
-# A narwhals series or frame, whose library and index an answer keeps. None stands for a list.
-Origin = Any
+
+class Library(NamedTuple):
+    module: Any
+    family: Literal["pandas", "polars", "arrow"]
 
 
-def origin_of(data: Any) -> Origin:
-    """`data` as a narwhals series or frame, or None if it is neither."""
-    if type(data) is list:
-        return None
+class Origin(NamedTuple):
+    """A series or frame, whose library and index an answer keeps. For a list, there is none."""
+
+    data: Any
+    library: Library
+    is_frame: bool
+
+    @property
+    def columns(self) -> list[Any]:
+        return list(self.data.column_names if self.library.family == "arrow" else self.data.columns)
+
+
+_TO_LIST = {"pandas": "tolist", "polars": "to_list", "arrow": "to_pylist"}
+_KNOWN_TYPES: dict[type, tuple[Library, bool] | None] = {list: None}
+
+
+def origin_of(data: Any) -> Origin | None:
+    if hasattr(data, "to_native"):  # wrapped by narwhals
+        data = data.to_native()
+    if type(data) not in _KNOWN_TYPES:  # narwhals takes longer to tell than we to learn ten texts
+        _KNOWN_TYPES[type(data)] = _identify(data)
+    known = _KNOWN_TYPES[type(data)]
+    return known and Origin(data, *known)
+
+
+def _identify(data: Any) -> tuple[Library, bool] | None:
     import narwhals.stable.v2 as nw
 
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.Array):
+        return Library(arrow, "arrow"), False
     wrapped = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    if isinstance(wrapped, nw.Series | nw.DataFrame):
-        return wrapped
-    if type(data).__module__.startswith("pyarrow") and hasattr(data, "null_count"):
-        import pyarrow
-
-        return nw.from_native(pyarrow.chunked_array([data]), series_only=True)
-    return None
-
-
-def is_frame(origin: Origin) -> bool:
-    return hasattr(origin, "columns")
+    if not isinstance(wrapped, nw.Series | nw.DataFrame):
+        return None
+    kind = wrapped.implementation
+    family: Any = "pandas" if kind.is_pandas_like() else "polars" if kind.is_polars() else "arrow"
+    return Library(wrapped.__native_namespace__(), family), isinstance(wrapped, nw.DataFrame)
 
 
 def to_list(data: Any, what: str) -> list[Any]:
     """The items of a series or of any ordered iterable, which is expected to hold `what`."""
     if type(data) is list:
         return data
-    origin = origin_of(data)
-    if is_frame(origin):
-        raise TypeError(f"expected a list or series of {what}, got a frame; pass one column")
-    if origin is not None:
-        native = origin.to_native()
-        return list(native.to_numpy() if _is_pandas_text(origin) else origin.to_list())
+    if origin := origin_of(data):
+        if origin.is_frame:
+            raise TypeError(f"expected a list or series of {what}, got a frame; pass one column")
+        return _items(origin.data, origin.library)
     if isinstance(data, str | bytes | Mapping | Set) or not isinstance(data, Iterable):
         raise TypeError(
             f"expected a list or series of {what}, got {describe(data)}; "
@@ -50,39 +68,41 @@ def to_list(data: Any, what: str) -> list[Any]:
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
 
 
-def series_like(origin: Origin, values: list[Any], kinds: Sequence[Any]) -> Any:
+def series_like(origin: Origin | None, values: list[Any], kinds: Sequence[Any]) -> Any:
     """`values` as a list or series like `origin`. Each value is None or one of `kinds`."""
     if origin is None:
         return values
-    library = origin.__native_namespace__()
-    mixed = len({type(kind) for kind in kinds}) > 1 or any(isinstance(k, tuple) for k in kinds)
-    if origin.implementation.is_pandas_like():
+    (library, family), types = origin.library, set(map(type, kinds))
+    mixed = len(types) > 1 or any(issubclass(kind, tuple) for kind in types)
+    if family == "pandas":
         plain = mixed or not kinds or None in values
-        return library.Series(values, origin.to_native().index, dtype=object if plain else None)
-    if origin.implementation.is_polars():
+        return library.Series(values, origin.data.index, dtype=object if plain else None)
+    if family == "polars":
         return library.Series(values=values, dtype=library.Object if mixed else None)
     if mixed:
         raise TypeError("an Arrow array cannot hold labels of several types; pass a list instead")
     return library.chunked_array([library.array(values)])
 
 
-def frame_like(origin: Origin, matrix: Array, columns: Sequence[Any]) -> Any:
+def frame_like(origin: Origin | None, matrix: Array, columns: Sequence[Any]) -> Any:
     """The rows of `matrix` as a list of dicts or as a frame like `origin`."""
     if origin is None:
         return [dict(zip(columns, row, strict=True)) for row in matrix.tolist()]
-    library = origin.__native_namespace__()
-    if origin.implementation.is_pandas_like():
+    library, family = origin.library
+    if family == "pandas":
         names = library.Index(columns, dtype=object, tupleize_cols=False)
-        return library.DataFrame(matrix, origin.to_native().index, names, copy=False)
+        return library.DataFrame(matrix, origin.data.index, names, copy=False)
     named = dict(zip(map(str, columns), np.ascontiguousarray(matrix.T), strict=True))
     if len(named) < len(columns):
         raise ValueError(
             f"{library.__name__} needs strings as column names, and two labels would get the "
             "same one; pass a list or a pandas series instead"
         )
-    return library.DataFrame(named) if origin.implementation.is_polars() else library.table(named)
+    return library.DataFrame(named) if family == "polars" else library.table(named)
 
 
-def _is_pandas_text(series: Origin) -> bool:
-    """pandas lists a column of strings far faster through NumPy."""
-    return bool(series.implementation.is_pandas_like() and series.to_native().dtype == "str")
+def _items(series: Any, library: Library) -> list[Any]:
+    if library.family == "pandas" and series.dtype == "str":
+        series = series.to_numpy()  # many times faster on a long column
+    items: list[Any] = getattr(series, _TO_LIST[library.family])()
+    return items

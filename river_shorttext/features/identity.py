@@ -22,6 +22,7 @@ EMPTY_PART = np.uint64(0x243F6A8885A308D3)
 NO_ID = np.uint64(0)  # real ids are odd
 _ABSORB = np.uint64(0x9E3779B97F4A7C15)
 _CHAIN = np.uint64(0xD1342543DE82EF95)
+_CODE = np.dtype(np.uint32)
 _SPACE = ord(" ")
 
 
@@ -53,7 +54,7 @@ def ids_of(keys: Collection[Any]) -> Ids:
 
 def code_points(text: str) -> Codes:
     """The code points of `text`, lone surrogates included."""
-    return np.array([text]).view(np.uint32)[: len(text)]
+    return np.frombuffer(np.array(text), _CODE, len(text))
 
 
 @kernel

@@ -16,7 +16,7 @@ MAX_VALUE = 1e12  # keeps squared gradients within float32
 
 
 class Rows(NamedTuple):
-    """Row `i` holds the features from `offsets[i]` to `offsets[i + 1]`. Never changed once made."""
+    """Row `i` holds the features from `offsets[i]` to `offsets[i + 1]`."""
 
     ids: Ids
     values: Floats
@@ -32,6 +32,9 @@ class Rows(NamedTuple):
         first, last = self.offsets[start], self.offsets[stop]
         offsets = self.offsets[start : stop + 1] - first
         return Rows(self.ids[first:last], self.values[first:last], offsets)
+
+    def copy(self) -> "Rows":
+        return Rows(self.ids.copy(), self.values.copy(), self.offsets.copy())
 
     def singles(self) -> "Iterator[Rows]":
         """Each feature of the first row, as a row of its own."""
@@ -71,14 +74,17 @@ def from_dict(x: Any, signed: bool) -> Rows:
         values = np.array([_float_or_nan(value) for value in x.values()])
     if (bad := first_invalid(values, signed)) >= 0:
         raise invalid_value(*list(x.items())[bad], signed)
-    return remember(keys, numbers, signed, ids_of(keys), values)
+    return remember(keys, numbers, signed, single(ids_of(keys), values))
 
 
-def remember(keys: list[Any], numbers: list[Any], signed: bool, ids: Ids, values: Floats) -> Rows:
+def remember(keys: list[Any], numbers: list[Any], signed: bool, row: Rows) -> Rows:
     """Note the row of a dict that `from_dict` is about to be given, or given again."""
-    row = Rows(ids, values, np.array((0, len(ids)), np.int64))
     _THREAD.latest = keys, numbers, signed, row
     return row
+
+
+def single(ids: Ids, values: Floats) -> Rows:
+    return Rows(ids, values, np.array((0, len(ids)), np.int64))
 
 
 def from_matrix(ids: Ids, matrix: Any) -> Rows:

@@ -11,10 +11,18 @@ from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import Stateful
 from river_shorttext.features import rows
 from river_shorttext.features.batch import Batch
+from river_shorttext.features.pipeline import Pipeline
+from river_shorttext.features.rows import Rows
 
 
 class BatchTransformer(Stateful, base.Transformer):
-    """A transformer that can hand a whole batch to a classifier in arrays."""
+    """A transformer that can hand its features to a classifier in arrays."""
+
+    _signed = False  # whether they may be negative
+
+    @abc.abstractmethod
+    def _row(self, x: Any) -> Rows:
+        """The features that `transform_one` would give, valid until this thread reads again."""
 
     @abc.abstractmethod
     def _batch(self, X: Any) -> Batch:
@@ -23,6 +31,11 @@ class BatchTransformer(Stateful, base.Transformer):
     def _turning_points(self, weights: Floats) -> Ints:
         """Among rows about to be learnt with these weights, those that may change the features."""
         return np.empty(0, np.int64)
+
+    def __or__(self, other: Any) -> compose.Pipeline:
+        return (
+            super().__or__(other) if isinstance(other, compose.Pipeline) else Pipeline(self, other)
+        )
 
     def __add__(self, other: Any) -> compose.TransformerUnion:
         return TransformerUnion(self, other)

@@ -15,13 +15,14 @@ from river_shorttext.classify.base import TableClassifier
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.checks import describe
 from river_shorttext.core.state import Stateful, parameters_of
+from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.transformer import TransformerUnion
 
 _SCALARS = {str, int, float, bool, type(None)}
 _NUMPY_SCALARS = {t.name: np.dtype(t.name).type for t in map(np.dtype, "?bhiqBHIQefd")}
 _NUMPY_SCALARS["str"] = np.str_
 _COMPOSITES = {
-    "Pipeline": compose.Pipeline,
+    "Pipeline": Pipeline,
     "TransformerUnion": TransformerUnion,
     "RiverUnion": compose.TransformerUnion,
 }
@@ -36,6 +37,7 @@ _CLASSES: dict[str, type] = {
     "WordVectors": embedding.WordVectors,
 }
 _NAMES = {kind: name for name, kind in (_COMPOSITES | _CLASSES).items()}
+_NAMES[compose.Pipeline] = "Pipeline"
 
 
 class Encoder:

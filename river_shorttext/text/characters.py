@@ -6,6 +6,7 @@ The table is filled in as characters are met, which keeps start-up short.
 """
 
 import functools
+import itertools
 import sys
 import unicodedata
 
@@ -128,11 +129,16 @@ def normalize(text: str) -> str:
 
 def visible(text: str) -> str:
     """Drop invisible characters, and turn controls and broken ones into spaces."""
+    if text.isascii() and text.isprintable():
+        return text
     return _BLANK.sub(" ", _INVISIBLE.sub("", text))
 
 
 def sources(text: str) -> list[tuple[int, int]]:
     """For each character of `normalize(text)`, the span of `text` that it came from."""
+    folds = [_FOLDED[ord(character)] for character in set(text)]
+    if set(map(len, folds)) == {1} and not _NEEDS_CONTEXT.search("".join(folds)):
+        return list(itertools.pairwise(range(len(text) + 1)))
     starts, joining = [0], False
     for position, character in enumerate(text):
         folded = _FOLDED[ord(character)]

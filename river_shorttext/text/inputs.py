@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ MAX_LENGTH = 1_000_000
 class Texts(NamedTuple):
     texts: list[str]
     lengths: Ints
-    origin: frames.Origin
+    origin: frames.Origin | None
 
 
 class Columns(dict[Hashable, list[str]]):
@@ -83,13 +83,13 @@ def texts_of(X: Any, on: Hashable | None) -> Texts:
     if isinstance(X, Columns):
         X, on = X[on], None
     origin = frames.origin_of(X)
-    if frames.is_frame(origin):
+    if origin and origin.is_frame:
         if on is None or on not in origin.columns:
             raise TypeError(
                 f"got a frame with the columns {origin.columns[:20]} and on={on!r}; "
                 "set `on` to the column that holds the text"
             )
-        X, on = origin.get_column(on), None
+        X, on = origin.data[on], None
     texts = frames.to_list(X, "texts")
     if on is not None or (lengths := _lengths_if_plain(texts)) is None:
         texts = each_row(lambda x: text_of(x, on), texts)
@@ -97,8 +97,8 @@ def texts_of(X: Any, on: Hashable | None) -> Texts:
     return Texts(texts, lengths, origin)
 
 
-def lengths_of(texts: Sequence[str]) -> Ints:
-    return np.fromiter(map(len, texts), np.int64, len(texts))
+def lengths_of(items: Sequence[Sized]) -> Ints:
+    return np.fromiter(map(len, items), np.int64, len(items))
 
 
 def _lengths_if_plain(texts: list[Any]) -> Ints | None:

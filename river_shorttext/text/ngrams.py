@@ -5,6 +5,7 @@ from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.features.batch import Batch
+from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer
 from river_shorttext.text import grams, single
 from river_shorttext.text._grams import Recipe
@@ -52,6 +53,9 @@ class Ngrams(BatchTransformer):
     def transform_many(self, X: Any) -> Batch:
         """The n-grams of many texts, in a form that only this package's classifiers read."""
         return self._batch(X.copy() if type(X) is list else X)  # the batch reads its texts later
+
+    def _row(self, x: Any) -> Rows:
+        return single.read(text_of(x, self.on), self._recipe).row
 
     def _batch(self, X: Any) -> Batch:
         return grams.batch_of(texts_of(X, self.on), self._recipe)

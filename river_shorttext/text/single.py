@@ -62,7 +62,7 @@ class Workspace:
             length = _grams.spell(self.tokens, self.trace, spelt)
             keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")[:-1]
             ids, values = self.row.ids[: len(keys)].copy(), self.row.values[: len(keys)].copy()
-            rows.remember(keys, numbers := values.tolist(), False, ids, values)
+            rows.remember(keys, numbers := values.tolist(), False, rows.single(ids, values))
             self._counts = dict(zip(keys, numbers, strict=True))
         return self._counts.copy()
 

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base, compose, evaluate, metrics, utils
 
-from river_shorttext.classify.pipelines import is_compiled, is_ours, steps_of
+from river_shorttext.classify.pipelines import is_compiled, steps_of
+from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate import stepping
 from river_shorttext.evaluate.schedule import Schedule, Slab
 from river_shorttext.evaluate.stepping import Events

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import safetensors.numpy
 import tokenizers
@@ -29,6 +30,18 @@ def test_the_tokenizer_decides_on_case_and_pieces(folder):
     extender = rst.Word2vecExtender(rst.WordVectors.from_pretrained(folder), scale=None)
     vector = extender.transform_one("Card bit\u200bcoin! xyz \ud83d")
     assert list(vector.values()) == [0, 0, 2 / 4, 0, 4 / 4, 5 / 4, 6 / 4]
+
+
+def test_a_batch_gets_the_same_vectors_before_and_after_unrelated_words_are_added(folder):
+    extender = rst.Word2vecExtender(rst.WordVectors.from_pretrained(folder))
+    texts = pd.Series(
+        ["Card  bit\u200bcoin!", "", "\u200b", "abc refund\ncard", "\ud83d"] * 8, dtype=object
+    )
+    before = extender.transform_many(texts)
+    extender.learn_many(["card xyz"] * 300)
+    assert extender.new_words == ["xyz"]
+    assert extender.transform_many(texts).equals(before)
+    assert before.iloc[0].tolist() == list(extender.transform_one(texts[0]).values())
 
 
 def test_words_in_several_pieces_or_none_are_extended(folder):

@@ -1,0 +1,79 @@
+"""The pipeline that `|` makes of this package's transformers."""
+
+from typing import Any
+
+from river import base, compose
+
+from river_shorttext.core.state import is_ours
+
+
+class Pipeline(compose.Pipeline):
+    """River's pipeline, with a short cut from one of our transformers to one of our classifiers.
+
+    Features then stay in arrays, where River would build a dict or a frame. Results are the same.
+    """
+
+    def __init__(self, *steps: Any) -> None:
+        super().__init__(*steps)
+        self._pair = _pair_in(list(self.steps.values()))
+
+    def __or__(self, other: Any) -> compose.Pipeline:
+        self._pair = _pair_in(list(super().__or__(other).steps.values()))
+        return self
+
+    def __ror__(self, other: Any) -> compose.Pipeline:
+        self._pair = _pair_in(list(super().__ror__(other).steps.values()))
+        return self
+
+    def learn_one(self, x: Any, y: Any = None, **params: Any) -> None:
+        if not (pair := self._short_cut(params)):
+            super().learn_one(x, y, **params)
+            return
+        transformer, classifier = pair
+        if hasattr(transformer, "learn_many"):
+            transformer.learn_one(x, **params)
+        classifier.learn_one(transformer._row(x), y, **params)
+
+    def predict_one(self, x: Any, **params: Any) -> Any:
+        if not (pair := self._short_cut(params)):
+            return super().predict_one(x, **params)
+        return pair[1].predict_one(pair[0]._row(x))
+
+    def predict_proba_one(self, x: Any, **params: Any) -> Any:
+        if not (pair := self._short_cut(params)):
+            return super().predict_proba_one(x, **params)
+        return pair[1].predict_proba_one(pair[0]._row(x))
+
+    def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
+        if not (pair := self._short_cut(params)):
+            super().learn_many(X, y, **params)
+            return
+        transformer, classifier = pair
+        if hasattr(transformer, "learn_many"):
+            transformer.learn_many(X, **params)
+        classifier.learn_many(transformer._batch(X), y, **params)
+
+    def predict_many(self, X: Any) -> Any:
+        if not (pair := self._short_cut({})):
+            return super().predict_many(X)
+        return pair[1].predict_many(pair[0]._batch(X))
+
+    def predict_proba_many(self, X: Any) -> Any:
+        if not (pair := self._short_cut({})):
+            return super().predict_proba_many(X)
+        return pair[1].predict_proba_many(pair[0]._batch(X))
+
+    def _short_cut(self, params: dict[str, Any]) -> tuple[Any, Any] | None:
+        unusual = self._LEARN_UNSUPERVISED_DURING_PREDICT or (params and params.keys() != {"w"})
+        return None if unusual else self._pair
+
+
+def _pair_in(steps: list[Any]) -> tuple[Any, Any] | None:
+    match steps:
+        case [base.Transformer() as transformer, base.Classifier() as classifier] if (
+            all(is_ours(step) and hasattr(step, "_row") for step in steps)
+            and base.tags.TEXT_INPUT not in classifier._tags
+            and steps[0]._signed <= steps[1]._signed
+        ):
+            return transformer, classifier
+    return None
