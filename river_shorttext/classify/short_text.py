@@ -102,10 +102,10 @@ class ShortTextClassifier(TableClassifier):
         return self._read(text_of(x, self.on))
 
     def _read(self, text: str) -> Rows:
+        row = single.read(text, self._recipe).row
         if self._embedding is None:
-            return single.read(text, self._recipe).row
-        vectors = self._embedding.embed([text], scale=1)
-        return single.read(text, self._recipe).row._replace(vectors=vectors)
+            return row
+        return Rows(row.ids, row.values, row.offsets, self._embedding.embed_one(text, scale=1))
 
     def _batch(self, X: Any) -> Batch:
         texts, embedding = texts_of(X, self.on), self._embedding

@@ -1,6 +1,7 @@
 """Two ways to cut texts into the entries of a vocabulary: whole words, and subwords."""
 
 import codecs
+import functools
 import itertools
 import unicodedata
 from collections.abc import Callable, Sequence
@@ -22,7 +23,7 @@ from river_shorttext.text.inputs import lengths_of
 _WORDS_ONLY = Recipe(words=1)
 _BARE = {"add_special_tokens": False, "padding": None, "truncation": None}
 _WORTH_THREADS = 32  # texts
-_CACHED_CHUNKS = 30_000
+_CACHED_CHUNKS = 50_000
 _CACHED_LENGTH = 40
 _WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|\p{{Extended_Pictographic}}")
 
@@ -85,11 +86,14 @@ class Subwords:
         self._rows[list(self._unknown)] = UNKNOWN
         probes = ["The", *itertools.islice(filter(str.istitle, vocabulary), 20)]
         self._cased = self._encode(probes) != self._encode([word.lower() for word in probes])
-        self._cache: dict[str, tuple[bytes, list[str]]] = {}
+        self._cut_short_chunk = functools.lru_cache(_CACHED_CHUNKS)(self._cut_chunk)
 
     def cut(self, texts: Sequence[str]) -> Cut:
-        known, cut_chunk = self._cache.get, self._cut_chunk
-        chunks = [[known(chunk) or cut_chunk(chunk) for chunk in text.split()] for text in texts]
+        short, long = self._cut_short_chunk, self._cut_chunk
+        chunks = [
+            [(short if len(chunk) <= _CACHED_LENGTH else long)(chunk) for chunk in text.split()]
+            for text in texts
+        ]
         records = [b"".join([record for record, _ in text]) for text in chunks]
         sizes = np.fromiter(map(len, records), np.int64, len(texts)) // UNIT.itemsize
         units = np.frombuffer(b"".join(records), UNIT)
@@ -121,12 +125,7 @@ class Subwords:
             if len(rows) != 1 or rows[0] in self._unknown:
                 words.append(characters.normalize(word))
                 units.append((int(ids_of(words[-1:])[0]), UNKNOWN, 0, 0))
-        result = np.array(units, UNIT).tobytes(), words
-        if len(chunk) <= _CACHED_LENGTH:
-            if len(self._cache) >= _CACHED_CHUNKS:
-                self._cache.clear()
-            self._cache[chunk] = result
-        return result
+        return np.array(units, UNIT).tobytes(), words
 
     def _clean(self, text: str) -> str:
         if self._cased:

@@ -1,6 +1,7 @@
 import contextlib
 import functools
-from collections.abc import Hashable, Sequence
+import itertools
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -146,7 +147,12 @@ class Word2vecExtender(BatchTransformer):
     def _row(self, x: Any) -> Rows:
         text = text_of(x, self.on)
         with self._lock:
-            vector = self._embed([text])[0]
+            extension = self._extension
+            vector = (
+                np.zeros(_OWN_DIM)
+                if extension is None
+                else extension.embed_one(text, self.scale)[0]
+            )
         return rows.single(_keys(self.prefix, len(vector))[1], vector)
 
     def _batch(self, X: Any) -> Batch:
@@ -168,18 +174,14 @@ class Word2vecExtender(BatchTransformer):
     def _matrix(self, texts: Texts) -> Array:
         with self._lock:
             matrix = np.zeros((len(texts.texts), self._dim))
-            for start, stop in batch.spans(texts.lengths):
-                self._embed(texts.texts[start:stop], matrix[start:stop])
+            if self._extension is not None:
+                for span in itertools.starmap(slice, batch.spans(texts.lengths)):
+                    self._extension.embed(texts.texts[span], self.scale, matrix[span])
         return matrix
 
     @property
     def _dim(self) -> int:
         return _OWN_DIM if self._extension is None else self._extension.base.dim
-
-    def _embed(self, texts: Sequence[str], out: Array | None = None) -> Array:
-        if self._extension is None:
-            return np.zeros((len(texts), _OWN_DIM))
-        return self._extension.embed(texts, self.scale, out)
 
     def _learn(self, texts: list[str]) -> None:
         with self._lock:

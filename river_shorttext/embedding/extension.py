@@ -22,6 +22,7 @@ class Extension:
     def __init__(self, base: WordVectors, max_words: int) -> None:
         self.base, self.max_words = base, max_words
         self._round = self.evictions = 0
+        self._latest: tuple[object, Array] | None = None
         self._keep([], [np.empty((0, base.dim)), np.empty(0), np.empty(0)], capacity=0)
 
     def __len__(self) -> int:
@@ -35,6 +36,13 @@ class Extension:
         units = cutter.cut(texts).texts if self.words else cutter.known_units(texts)
         _vectors.average(units, self.base.matrix, self._slots, self.vectors, float(scale or 0), out)
         return out
+
+    def embed_one(self, text: str, scale: float | None) -> Array:
+        """A row that must not be changed: it is kept, as test-then-train asks for it twice."""
+        latest = self._latest
+        if latest is None or latest[0] != (text, scale, self._round):
+            latest = self._latest = (text, scale, self._round), self.embed([text], scale)
+        return latest[1]
 
     def learn(self, cut: Cut) -> None:
         """Train the unknown words of some texts. The cost does not depend on the vocabulary."""
@@ -80,6 +88,7 @@ class Extension:
         """Take on the `changes` of a twin that has evicted nothing meanwhile."""
         self._add([word for word in words if word not in self._rows])
         self.vectors[[self._rows[word] for word in words]] = vectors
+        self._latest = None
 
     def state(self) -> State:
         used = slice(len(self))
