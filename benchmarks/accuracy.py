@@ -78,11 +78,11 @@ def change():
     table("Change", ["Scenario", "VW, tuned", "Bayes, tuned", "FTRL", "ShortText"], rows)
 
 
-def without(expert=None, **parts):
+def without(expert=None, **switches):
     """A ShortTextClassifier that lacks something."""
     model = rst.ShortTextClassifier()
-    experts = model._parts.experts & ~(0 if expert is None else 1 << expert)
-    model._parts = model._parts._replace(experts=experts, **parts)
+    experts = model._switches.experts & ~(0 if expert is None else 1 << expert)
+    model._switches = model._switches._replace(experts=experts, **switches)
     return model
 
 

@@ -9,7 +9,7 @@ import river_shorttext as rst
 from benchmarks import peers
 from benchmarks.accuracy import VW_SETTINGS
 from benchmarks.measuring import geometric_mean, race
-from benchmarks.speed import MODELS, one_by_one
+from benchmarks.models import MODELS, one_by_one
 from benchmarks.streams import SUITE, load
 from river_shorttext import evaluate
 

@@ -8,7 +8,6 @@ import functools
 import tempfile
 from pathlib import Path
 
-import gensim
 import numpy as np
 import threadpoolctl
 from sklearn import feature_extraction, linear_model, pipeline
@@ -16,6 +15,7 @@ from sklearn import feature_extraction, linear_model, pipeline
 import river_shorttext as rst
 from benchmarks import peers, scenarios
 from benchmarks.measuring import main, percent, race, seconds, table
+from benchmarks.models import one_by_one
 from benchmarks.streams import load, path_of
 from river_shorttext import datasets, evaluate
 
@@ -156,28 +156,17 @@ def mechanisms():
 
 def speed():
     texts, labels = load("tagmynews")
-    keyed = gensim.models.KeyedVectors(base().dim)
-    keyed.add_vectors(base().words, base().matrix)
+    obvious = peers.gensim_with_river(base())
 
     def ours():
         return rst.Word2vecExtender(base()) | rst.FTRLOneVsRest()
 
-    def obvious(rows=1000):
-        model = peers.river_one_vs_rest()
-        for text, label in zip(texts[:rows], labels, strict=False):
-            x = dict(enumerate(keyed.get_mean_vector(text.split(), post_normalize=True).tolist()))
-            model.predict_one(x)
-            model.learn_one(x, label)
-
-    def one_by_one():
-        model = ours()
-        for text, label in zip(texts, labels, strict=True):
-            model.predict_one(text)
-            model.learn_one(text, label)
-
-    times = race(
-        {"peer": obvious, "many": lambda: ours().learn_many(texts, labels), "one": one_by_one}, 3
-    )
+    contenders = {
+        "peer": lambda: one_by_one(obvious, texts[:1000], labels[:1000]),
+        "many": lambda: ours().learn_many(texts, labels),
+        "one": lambda: one_by_one(ours(), texts, labels),
+    }
+    times = race(contenders, 3)
     peer = times.pop("peer") / 1000 * len(texts)
     rows = [
         [name, f"{len(texts) / time:,.0f}", f"{peer / time:.0f}×"] for name, time in times.items()

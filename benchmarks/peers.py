@@ -6,8 +6,11 @@ import tempfile
 from pathlib import Path
 
 import fasttext
+import gensim
 import vowpalwabbit
-from river import base, feature_extraction, linear_model, multiclass, naive_bayes, optim
+from river import base, compose, feature_extraction, linear_model, multiclass, naive_bayes, optim
+
+BIGRAMS, AFFIXES = "--ngram 2", "--ngram 2 --affix +4w,-3w"
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORDS = re.compile(rf"[^\W{_UNSPACED}]+|[^\s:|]").findall
@@ -42,10 +45,23 @@ def river_ftrl():
     return feature_extraction.BagOfWords() | river_one_vs_rest()
 
 
+def gensim_with_river(vectors):
+    """The mean of some of our `WordVectors`, taken by gensim, into River's FTRL."""
+    keyed = gensim.models.KeyedVectors(vectors.dim)
+    keyed.add_vectors(vectors.words, vectors.matrix)
+
+    @functools.lru_cache(1)
+    def mean_vector(text):
+        mean = keyed.get_mean_vector(text.split() or [""], post_normalize=True)
+        return dict(enumerate(mean.tolist()))
+
+    return compose.FuncTransformer(mean_vector) | river_one_vs_rest()
+
+
 class VowpalWabbit(base.Classifier):
     """`--oaa` from Python. It must be told the labels in advance."""
 
-    def __init__(self, labels, options="--ngram 2"):
+    def __init__(self, labels, options=BIGRAMS):
         self.labels, self.options = list(dict.fromkeys(labels)), options
         self.numbers = {label: number for number, label in enumerate(self.labels, 1)}
         self.workspace = vowpalwabbit.Workspace(f"--oaa {len(self.labels)} {options} --quiet")
@@ -62,6 +78,14 @@ def vw_native(texts, labels, options):
     """What runs Vowpal Wabbit's own driver, parser thread included, on a file tokenised now."""
     lines = (f"{y} |w {spaced(x)}" for x, y in zip(texts, numbered(labels), strict=True))
     arguments = f"--oaa {len(set(labels))} {options} -d {scratch_file('vw', lines)} --quiet"
+    return lambda: vowpalwabbit.Workspace(arguments).finish()
+
+
+def vw_predictor(texts, labels, options):
+    """What runs the driver on a model trained now, and writes its predictions."""
+    model, out = scratch_file("model.vw", []), scratch_file("predictions", [])
+    vw_native(texts, labels, f"{options} -f {model}")()
+    arguments = f"-t -i {model} -d {Path(_SCRATCH.name, 'vw')} -p {out} --quiet"
     return lambda: vowpalwabbit.Workspace(arguments).finish()
 
 

@@ -68,7 +68,7 @@ def _score(
     for index in range(len(values)):
         place = found.features.places[index]
         for lane in range(0, table.width, LANES):
-            fetch_ahead(table, found.features, index, lane)
+            fetch_ahead(table, found.features.places, index, lane)
         if place >= found.used * table.stride:
             continue
         x = values[index] * _exponent(table, rule, place, ids[index])
@@ -152,7 +152,7 @@ def sum_of(table: Table, statistic: int) -> float:
 def update(table: Table, features: Features, counts: Floats, target: int, weight: float) -> None:
     mass, offset = 0.0, table.stride - table.width + target
     for index in range(len(counts)):
-        fetch_ahead(table, features, index, offset)
+        fetch_ahead(table, features.places, index, offset)
         if features.values[index]:  # or else it has no place in the table
             table.numbers[np.uint64(features.places[index] + offset)] += counts[index] * weight
             mass += counts[index] * weight

@@ -53,8 +53,8 @@ class Blend(NamedTuple):
     moments: Floats  # the mean and variance of each axis of the text vectors
 
 
-class Parts(NamedTuple):
-    """Switches for measuring what each mechanism is worth, and for copies whose counts must add."""
+class Switches(NamedTuple):
+    """For measuring what each mechanism is worth, and for copies whose counts must add."""
 
     experts: int = 2**EXPERTS - 1  # a bit for each
     informativeness: bool = True
@@ -69,7 +69,7 @@ def run(
     table: Table,
     rule: _ftrl.Rule,
     blend: Blend,
-    parts: Parts,
+    switches: Switches,
     rows: Rows,
     step: Step,
     start: int,
@@ -85,11 +85,11 @@ def run(
     for row in range(start, stop):
         found = find(table, rows, step, row, start, stop, False)
         vector = rows.vectors[row if dim else 0]
-        ngrams = _experts.score_ngrams(table, rule, found.features, spare, parts.informativeness)
+        ngrams = _experts.score_ngrams(table, rule, found.features, spare, switches.informativeness)
         has_vector = dim > 0 and _experts.score_vector(table, rule, vector, blend.moments, axes)
         informed = ngrams.known_length > 0 or has_vector
-        top = _mix(table, blend, parts, ngrams.factor, informed and table.classes > 0)
-        routed = informed and parts.rerouting
+        top = _mix(table, blend, switches, ngrams.factor, informed and table.classes > 0)
+        routed = informed and switches.rerouting
         if len(step.probabilities):
             _answer(table, blend, top, routed, step.probabilities[row])
         target, weight = step.targets[row], step.weights[row]
@@ -97,7 +97,7 @@ def run(
             return row
         if weight == 0:
             continue
-        credit = max(_novelty(table, blend.stream, target), not parts.burst_guard)
+        credit = max(_novelty(table, blend.stream, target), not switches.burst_guard)
         _track_recent(table, target, credit * min(weight, 1.0))
         # Until a label has come back, as none does in a sorted file, it is no fair test.
         if informed and table.totals[RUNS, target] > 1:
@@ -106,7 +106,7 @@ def run(
                 credit *= 1 - _rerouting.update(table, blend.routes, shares, top, target, taught)
             _reweigh(table, blend, target, credit * weight)
         _correct(table, rule, ngrams, axes, target, credit * weight)
-        _experts.cap_counts(table, ngrams, parts.max_count)
+        _experts.cap_counts(table, ngrams, switches.max_count)
         counts = rows.values[rows.offsets[row] : rows.offsets[row + 1]]
         _bayes.update(table, found.features, counts, target, weight)
         if has_vector:
@@ -115,10 +115,10 @@ def run(
 
 
 @inline
-def _mix(table: Table, blend: Blend, parts: Parts, factor: float, informed: bool) -> int:
+def _mix(table: Table, blend: Blend, switches: Switches, factor: float, informed: bool) -> int:
     """Write the blend's probabilities, or else the priors, and return the most probable class."""
     shares, experts = table.scores[BLEND], blend.experts
-    _head_starts(table, _HEAD_START * parts.head_start)
+    _head_starts(table, _HEAD_START * switches.head_start)
     for lane in range(0, table.width, LANES):
         store(
             shares, lane, load(table.scores[HEAD_STARTS] if informed else table.totals[ROWS], lane)
@@ -136,7 +136,7 @@ def _mix(table: Table, blend: Blend, parts: Parts, factor: float, informed: bool
             # Its usual spread puts an expert on the others' scale. Its spread on this text tempers
             # the certainty that a long text would bring.
             scale /= math.sqrt((variance + own) / 2 + 1e-9)
-        scale *= (parts.experts >> expert) & 1
+        scale *= (switches.experts >> expert) & 1
         table.scores[SCALES, expert], table.scores[VARIANCES, expert] = scale, variance
         for lane in range(0, table.width, LANES):
             vote = load(scores, lane) * (scale * experts[WEIGHT, expert])

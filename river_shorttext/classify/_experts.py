@@ -102,9 +102,9 @@ def _weigh(table: Table, features: Features, shares: Array, spare: Array, weight
 def _sums(table: Table, places: Ints, shares: Array, parts: Array) -> tuple[Lanes, Lanes, Lanes]:
     """For LANES features: the sum of its counts, of their squares, and of count times share."""
     for index in range(LANES):
-        counts = counts_of(table, places[index], 0)
-        sums, squares, overlap = counts, counts * counts, counts * load(shares, 0)
-        for lane in range(LANES, table.width, LANES):
+        sums, squares, overlap = single(0), single(0), single(0)
+        for lane in range(0, table.width, LANES):
+            fetch_ahead(table, places, index, table.stride - table.width + lane)
             counts = counts_of(table, places[index], lane)
             sums, squares = sums + counts, squares + counts * counts
             overlap += counts * load(shares, lane)
@@ -120,13 +120,11 @@ def _score_lanes(table: Table, rule: _ftrl.Rule, ngrams: Ngrams, lane: int, shar
     features, boost = ngrams.features, 1 / (share * _MULTINOMIAL_SMOOTHING + 1e-20)
     inside, outside, margin = single(0), single(0), single(0)
     for index in range(features.size):
-        fetch_ahead(table, features, index, 3 * lane)
-        fetch_ahead(table, features, index, 3 * lane + 2 * LANES)
         place, x = features.places[index], ngrams.known_values[index]
         counts = counts_of(table, place, lane)
         inside += rough_log2(counts * boost + 1) * x
         outside += rough_log2(ngrams.counts[index] - counts + _COMPLEMENT_SMOOTHING) * x
-        margin += _ftrl.weight_at(table, rule, place + lane) * x
+        margin += _ftrl.next_weight(table, rule, features, index, lane) * x
     expected = log(1.001 - share) * (ngrams.known_length / math.log(2))
     store(table.scores[MULTINOMIAL], lane, inside)
     store(table.scores[COMPLEMENT], lane, expected - outside)

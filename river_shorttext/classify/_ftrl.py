@@ -71,8 +71,7 @@ def score(table: Table, rule: Rule, features: Features, lane: int, weights: Arra
     """w·x for the classes from `lane` on. `weights` receives each feature's w, for `descend`."""
     margin = double(0)
     for index in range(features.size):
-        fetch_ahead(table, features, index, 2 * lane)
-        weight = weight_at(table, rule, features.places[index] + lane)
+        weight = next_weight(table, rule, features, index, lane)
         if weights is not None:
             store(weights, index * LANES, weight)
         margin += weight * features.values[index]  # in double, so that order makes no difference
@@ -143,9 +142,18 @@ def _read(table: Table, at: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def next_weight(table: Table, rule: Rule, features: Features, index: int, lane: int) -> Lanes:
+    """`weight_at` for a loop over features, with a look ahead."""
+    fetch_ahead(table, features.places, index, lane)
+    fetch_ahead(table, features.places, index, lane + table.width)
+    return weight_at(table, rule, features.places[index] + lane)
+
+
+@inline
 def weight_at(table: Table, rule: Rule, at: int) -> Lanes:
     z, root = _read(table, at)
-    return (minimum(maximum(z, -rule.l1), rule.l1) - z) / (root * rule.inverse_alpha + rule.floor)
+    shrunk = minimum(maximum(z, -rule.l1), rule.l1) - z if rule.l1 else 0 - z
+    return shrunk / (root * rule.inverse_alpha + rule.floor)
 
 
 @inline

@@ -75,9 +75,9 @@ def scratch_for(rows: int, features: int) -> Scratch:
 
 
 @inline
-def fetch_ahead(table: Table, features: Features, index: int, offset: int) -> None:
-    """While feature `index` is scored, get part of a later one into the processor's cache."""
-    prefetch(table.numbers, features.places[index + _AHEAD] + offset)
+def fetch_ahead(table: Table, places: Ints, index: int, offset: int) -> None:
+    """While part of feature `index` is read, get that of a later one into the cache."""
+    prefetch(table.numbers, places[index + _AHEAD] + offset)
 
 
 @inline

@@ -10,7 +10,7 @@ from river_shorttext.classify.answers import Answers
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
-from river_shorttext.features.transformer import parts_of
+from river_shorttext.features.transformer import learners_of, parts_of
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -38,7 +38,7 @@ def test_then_train(model: Any, X: list[Any], y: list[Any], w: Floats) -> Answer
     if not transformers:
         answers: Answers = classifier._test_then_train(X, y, w)
         return answers
-    learners = [part for part in parts_of(transformers[0]) if hasattr(part, "learn_many")]
+    learners = learners_of(transformers[0])
     turns = sorted({row for part in learners for row in part._turning_points(w).tolist()})
     parts: list[Answers] = []
     for start, turn in itertools.pairwise([0, *turns, len(X)]):

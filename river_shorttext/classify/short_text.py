@@ -83,7 +83,7 @@ class ShortTextClassifier(TableClassifier):
         experts[_blend.VARIANCE] = 1
         moments = np.array([np.zeros(dim), np.full(dim, 1 / max(dim, 1))])
         self._blend = _blend.Blend(experts, np.array([0.0, -1, 0]), np.eye(width_for(0)), moments)
-        self._parts, self._recipe = _blend.Parts(), _RECIPE
+        self._switches, self._recipe = _blend.Switches(), _RECIPE
 
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
@@ -96,7 +96,7 @@ class ShortTextClassifier(TableClassifier):
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         table = self._table.arrays
-        return _blend.run(table, self._rule, self._blend, self._parts, rows, step, start, stop)
+        return _blend.run(table, self._rule, self._blend, self._switches, rows, step, start, stop)
 
     def _row(self, x: Any) -> Rows:
         return self._read(text_of(x, self.on))

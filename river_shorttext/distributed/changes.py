@@ -60,7 +60,7 @@ def merge(model: TableClassifier, shards: list[Changes]) -> None:
         if isinstance(model, FTRLOneVsRest | ShortTextClassifier):
             _merging.merge_weights(table.arrays, model._rule, rows, before, shard.numbers, earlier)
         if isinstance(model, WeightedNB | ShortTextClassifier):
-            limit = np.inf if isinstance(model, WeightedNB) else model._parts.max_count
+            limit = np.inf if isinstance(model, WeightedNB) else model._switches.max_count
             _merging.add_counts(table.arrays, rows, before, shard.numbers, limit)
         table.totals[:, : len(shard.labels)] += shard.totals
         table.totals[:, : totals.shape[1]] -= totals

@@ -42,7 +42,7 @@ class Parts:
 
     def columns(self, X: Any) -> tuple[Columns, frames.Origin | None]:
         """The checked texts of a batch, and its origin."""
-        X = list(X) if hasattr(X, "__next__") else X
+        X = frames.repeatable(X)
         found = {on: texts_of(X, on) for on in {reader.on for reader in self._readers}}
         return Columns({on: each.texts for on, each in found.items()}), frames.origin_of(X)
 

@@ -117,7 +117,7 @@ class Replica:
         if isinstance(classifier, FTRLOneVsRest):
             classifier._monitor = None
         if isinstance(classifier, ShortTextClassifier):
-            classifier._parts = classifier._parts._replace(max_count=np.inf)
+            classifier._switches = classifier._switches._replace(max_count=np.inf)
 
 
 def _slopes(model: FTRLOneVsRest, rows: Rows, targets: Ints, weights: Array) -> Array:

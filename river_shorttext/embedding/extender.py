@@ -1,7 +1,7 @@
 import contextlib
+import copy
 import functools
-import itertools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -20,10 +20,12 @@ from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer
 from river_shorttext.features.weights import check_weight, weights_of
-from river_shorttext.text.inputs import Texts, text_of, texts_of
+from river_shorttext.text.inputs import text_of, texts_of
 
 _BUFFERED_LENGTH = 5000  # characters of each text
 _OWN_DIM = 200
+
+_Keys = tuple[list[str], Ids]  # the name and the id of each axis
 
 
 class Word2vecExtender(BatchTransformer):
@@ -132,10 +134,13 @@ class Word2vecExtender(BatchTransformer):
     def transform_many(self, X: Any) -> Any:
         """A frame for a frame or series. For a list, a batch for this package's classifiers."""
         texts = texts_of(X, self.on)
+        embed, (names, ids) = self._embedder(texts.texts)
+        matrix = np.empty((len(texts.texts), len(names)))
+        for start, stop in batch.spans(texts.lengths):
+            matrix[start:stop] = embed(start, stop)
         if texts.origin is None:
-            return self._batch_of(texts)
-        matrix = self._matrix(texts)
-        return frames.frame_like(texts.origin, matrix, _keys(self.prefix, matrix.shape[1])[0])
+            return batch.of_matrix(ids, matrix)
+        return frames.frame_like(texts.origin, matrix, names)
 
     def most_similar(self, word: str, n: int = 10) -> list[tuple[str, float]]:
         """The `n` words whose vectors are closest to that of `word`, with their cosines."""
@@ -156,11 +161,13 @@ class Word2vecExtender(BatchTransformer):
         return rows.single(_keys(self.prefix, len(vector))[1], vector)
 
     def _batch(self, X: Any) -> Batch:
-        return self._batch_of(texts_of(X, self.on))
+        texts = texts_of(X, self.on)
+        embed, (_, ids) = self._embedder(texts.texts)
 
-    def _batch_of(self, texts: Texts) -> Batch:
-        matrix = self._matrix(texts)
-        return batch.of_matrix(_keys(self.prefix, matrix.shape[1])[1], matrix, texts.origin)
+        def block(start: int, stop: int) -> Rows:
+            return rows.from_matrix(ids, embed(start, stop))
+
+        return Batch(texts.lengths + len(ids) // 2, block, texts.origin, signed=True)
 
     def _turning_points(self, weights: Floats) -> Ints:
         if self._is_frozen:
@@ -171,13 +178,17 @@ class Word2vecExtender(BatchTransformer):
     def _is_frozen(self) -> bool:
         return self._extension is not None and not self.max_words
 
-    def _matrix(self, texts: Texts) -> Array:
+    def _embedder(self, texts: list[str]) -> tuple[Callable[[int, int], Array], _Keys]:
+        """What embeds a stretch of the texts without taking the lock, and the axes' keys."""
         with self._lock:
-            matrix = np.zeros((len(texts.texts), self._dim))
-            if self._extension is not None:
-                for span in itertools.starmap(slice, batch.spans(texts.lengths)):
-                    self._extension.embed(texts.texts[span], self.scale, matrix[span])
-        return matrix
+            extension, dim = copy.copy(self._extension), self._dim
+
+        def embed(start: int, stop: int) -> Array:
+            if extension is None:
+                return np.zeros((stop - start, dim))
+            return extension.embed(texts[start:stop], self.scale)
+
+        return embed, _keys(self.prefix, dim)
 
     @property
     def _dim(self) -> int:
@@ -250,6 +261,6 @@ def check_vectors(name: str, vectors: Any) -> WordVectors | None:
 
 
 @functools.lru_cache(maxsize=16)
-def _keys(prefix: str, dim: int) -> tuple[list[str], Ids]:
+def _keys(prefix: str, dim: int) -> _Keys:
     names = [f"{prefix}.{axis}" for axis in range(dim)]
     return names, ids_of(names)

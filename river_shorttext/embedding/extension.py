@@ -17,7 +17,10 @@ _MAX_WORD = 100  # characters; anything longer is an id or a hash
 
 
 class Extension:
-    """Up to `max_words` vectors in the space of `base`. The least recently seen make way."""
+    """Up to `max_words` vectors in the space of `base`. The least recently seen make way.
+
+    Arrays are replaced rather than resized, so a shallow copy stays safe to read from any thread.
+    """
 
     def __init__(self, base: WordVectors, max_words: int) -> None:
         self.base, self.max_words = base, max_words
@@ -28,10 +31,9 @@ class Extension:
     def __len__(self) -> int:
         return len(self.words)
 
-    def embed(self, texts: Sequence[str], scale: float | None, out: Array | None = None) -> Array:
+    def embed(self, texts: Sequence[str], scale: float | None) -> Array:
         """Each text's mean vector, at the length `scale` if one is given."""
-        if out is None:
-            out = np.empty((len(texts), self.base.dim))
+        out = np.empty((len(texts), self.base.dim))
         cutter = self.base._cutter
         units = cutter.cut(texts).texts if self.words else cutter.known_units(texts)
         _vectors.average(units, self.base.matrix, self._slots, self.vectors, float(scale or 0), out)

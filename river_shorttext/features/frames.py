@@ -1,6 +1,6 @@
 """Taking lists, series and frames in, and answering in the same kind."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -66,6 +66,11 @@ def to_list(data: Any, what: str) -> list[Any]:
             "wrap it in a list, or call the _one method"
         )
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
+
+
+def repeatable(data: Any) -> Any:
+    """`data` in a form that can be read more than once."""
+    return list(data) if isinstance(data, Iterator) else data
 
 
 def series_like(origin: Origin | None, values: list[Any], kinds: Sequence[Any]) -> Any:

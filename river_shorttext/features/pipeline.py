@@ -5,6 +5,7 @@ from typing import Any
 from river import base, compose
 
 from river_shorttext.core.state import is_ours
+from river_shorttext.features import frames
 
 
 class Pipeline(compose.Pipeline):
@@ -50,7 +51,7 @@ class Pipeline(compose.Pipeline):
             return
         transformer, classifier = pair
         if hasattr(transformer, "learn_many"):
-            transformer.learn_many(X, **params)
+            transformer.learn_many(X := frames.repeatable(X), **params)
         classifier.learn_many(transformer._batch(X), y, **params)
 
     def predict_many(self, X: Any) -> Any:

@@ -1,7 +1,6 @@
 """The base of this package's transformers, and their union."""
 
 import abc
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,8 +8,8 @@ from river import base, compose
 
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import Stateful
-from river_shorttext.features import rows
-from river_shorttext.features.batch import Batch
+from river_shorttext.features import frames, rows
+from river_shorttext.features.batch import Batch, computed, of_rows
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.rows import Rows
 
@@ -26,7 +25,7 @@ class BatchTransformer(Stateful, base.Transformer):
 
     @abc.abstractmethod
     def _batch(self, X: Any) -> Batch:
-        """The features that `transform_one` would give for each row of `X`."""
+        """The features that `transform_one` would give for each row. Use them at once."""
 
     def _turning_points(self, weights: Floats) -> Ints:
         """Among rows about to be learnt with these weights, those that may change the features."""
@@ -45,13 +44,12 @@ class TransformerUnion(compose.TransformerUnion):
     """River's union, except that it joins the batches of this package's transformers."""
 
     def transform_many(self, X: Any) -> Any:
-        if all(isinstance(part, BatchTransformer) for part in self.transformers.values()):
-            return self._batch(X.copy() if type(X) is list else X)
+        if all(isinstance(part, BatchTransformer) for part in parts_of(self)):
+            return lasting_batch(self, X)
         return super().transform_many(X)
 
     def _batch(self, X: Any) -> Batch:
-        if isinstance(X, Iterator):
-            X = list(X)
+        X = frames.repeatable(X)
         batches = [part._batch(X) for part in parts_of(self)]
         return Batch(
             bulk=np.sum([batch.bulk for batch in batches], axis=0),
@@ -67,6 +65,16 @@ class TransformerUnion(compose.TransformerUnion):
             raise ValueError(
                 "two steps would give their features the same names; change a `prefix`"
             )
+
+
+def learners_of(transformer: Any) -> list[Any]:
+    return [part for part in parts_of(transformer) if hasattr(part, "learn_many")]
+
+
+def lasting_batch(transformer: Any, X: Any) -> Batch:
+    """A batch for users to keep: later changes to `X` or to the transformer do not reach it."""
+    lazy: Batch = transformer._batch(X.copy() if type(X) is list else X)
+    return of_rows(computed(lazy), lazy.origin, lazy.signed) if learners_of(transformer) else lazy
 
 
 def parts_of(transformer: Any) -> list[Any]:

@@ -6,7 +6,7 @@ from river import base
 from river_shorttext.core import checks
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
-from river_shorttext.features.transformer import BatchTransformer
+from river_shorttext.features.transformer import BatchTransformer, lasting_batch
 from river_shorttext.text import grams, single
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
@@ -52,7 +52,7 @@ class Ngrams(BatchTransformer):
 
     def transform_many(self, X: Any) -> Batch:
         """The n-grams of many texts, in a form that only this package's classifiers read."""
-        return self._batch(X.copy() if type(X) is list else X)  # the batch reads its texts later
+        return lasting_batch(self, X)
 
     def _row(self, x: Any) -> Rows:
         return single.read(text_of(x, self.on), self._recipe).row

@@ -46,7 +46,7 @@ def test_it_copes_with_change(change):
 
 def test_it_recovers_from_traded_labels_sooner_than_without_rerouting():
     without = rst.ShortTextClassifier()
-    without._parts = without._parts._replace(rerouting=False)
+    without._switches = without._switches._replace(rerouting=False)
     scores = [
         scenarios.swap(each, *STREAM, seed=0) for each in (without, rst.ShortTextClassifier())
     ]
