@@ -52,5 +52,6 @@ def main(*parts):
     named = {part.__name__: part for part in parts}
     if unknown := set(sys.argv[1:]) - set(named):
         sys.exit(f"unknown: {', '.join(unknown)}; the parts are {', '.join(named)}")
+    gc.freeze()  # or else collecting before each timing would take longer than most timings
     for name in sys.argv[1:] or named:
         named[name]()

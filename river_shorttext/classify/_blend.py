@@ -216,7 +216,7 @@ def _reweigh(table: Table, blend: Blend, target: int, weight: float) -> None:
 def _correct(
     table: Table,
     rule: _ftrl.Rule,
-    ngrams: _experts.Ngrams,
+    ngrams: _experts.Weighed,
     axes: Features,
     target: int,
     weight: float,

@@ -42,7 +42,7 @@ _BLAND = 0.02  # the squared weight of a feature that says nothing about the cla
 _SQUARED_LENGTH = 20.0  # of the linear experts' inputs
 
 
-class Ngrams(NamedTuple):
+class Weighed(NamedTuple):
     """A text's features, each weighted by how informative it is."""
 
     features: Features
@@ -56,7 +56,7 @@ class Ngrams(NamedTuple):
 @inline
 def score_ngrams(
     table: Table, rule: _ftrl.Rule, features: Features, spare: Array, weighted: bool
-) -> Ngrams:
+) -> Weighed:
     """Fill in the lines from PRIOR to LINEAR."""
     shares = table.scores[SHARES].view(np.float32)
     per_count = 1 / (sum_of(table, MASS) + max(table.classes, 1))
@@ -71,7 +71,9 @@ def score_ngrams(
 
 
 @inline
-def _weigh(table: Table, features: Features, shares: Array, spare: Array, weighted: bool) -> Ngrams:
+def _weigh(
+    table: Table, features: Features, shares: Array, spare: Array, weighted: bool
+) -> Weighed:
     """A feature is informative if its spread over the classes is far from that of all features.
 
     Here each lane holds a feature, rather than a class.
@@ -95,7 +97,7 @@ def _weigh(table: Table, features: Features, shares: Array, spare: Array, weight
         squares, length, most = squares + value * value, length + known, maximum(most, count)
     factor = math.sqrt(_SQUARED_LENGTH / total(squares))
     weighed = Features(features.places, values, size)
-    return Ngrams(weighed, known_values, counts, total(length), factor, largest(most))
+    return Weighed(weighed, known_values, counts, total(length), factor, largest(most))
 
 
 @inline
@@ -115,7 +117,7 @@ def _sums(table: Table, places: Ints, shares: Array, parts: Array) -> tuple[Lane
 
 
 @inline
-def _score_lanes(table: Table, rule: _ftrl.Rule, ngrams: Ngrams, lane: int, share: Lanes) -> None:
+def _score_lanes(table: Table, rule: _ftrl.Rule, ngrams: Weighed, lane: int, share: Lanes) -> None:
     """Bayes is smoothed towards the class's share, so that a young class is not outvoted."""
     features, boost = ngrams.features, 1 / (share * _MULTINOMIAL_SMOOTHING + 1e-20)
     inside, outside, margin = single(0), single(0), single(0)
@@ -132,7 +134,7 @@ def _score_lanes(table: Table, rule: _ftrl.Rule, ngrams: Ngrams, lane: int, shar
 
 
 @inline
-def cap_counts(table: Table, ngrams: Ngrams, max_count: float) -> None:
+def cap_counts(table: Table, ngrams: Weighed, max_count: float) -> None:
     """Halve large counts, which keeps a feature's spread over the classes."""
     for index in range(ngrams.features.size if ngrams.most > max_count else 0):
         if ngrams.counts[index] > max_count:

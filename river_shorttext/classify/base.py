@@ -17,7 +17,7 @@ from river_shorttext.classify.table import FeatureTable, Shape, width_for
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import State, Stateful, uninterrupted
-from river_shorttext.features import batch, frames, rows
+from river_shorttext.features import batch, dicts, frames, rows
 from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
@@ -123,7 +123,7 @@ class TableClassifier(Stateful, base.Classifier):
         return self._step(self._batch(X), y, w, answer=True)
 
     def _row(self, x: Any) -> Rows:
-        return x if type(x) is Rows else rows.from_dict(x, self._signed)
+        return x if type(x) is Rows else dicts.row_of(x, self._signed)
 
     def _batch(self, X: Any) -> Batch:
         return batch.of_features(X, self._signed)

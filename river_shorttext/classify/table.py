@@ -6,7 +6,7 @@ import numpy as np
 
 from river_shorttext.classify import _table
 from river_shorttext.classify._table import USED, WANTED, Table
-from river_shorttext.core.arrays import Array, Ids, Ints, aligned_empty, with_reserve
+from river_shorttext.core.arrays import Array, aligned_empty, with_reserve
 from river_shorttext.core.lanes import LANES
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
@@ -45,22 +45,22 @@ class FeatureTable:
         self.shape = shape
         self.max_memory_mb = max_memory_mb
         self.evictions = 0
-        self._unnamed = 1 + shape.pinned
+        self.unnamed = 1 + shape.pinned
         self.check_fits(1)
-        self._start(0, np.zeros(self._unnamed, SLOT))
+        self._start(0, np.zeros(self.unnamed, SLOT))
 
     def __len__(self) -> int:
         """The number of features that have an id."""
-        return self._rows - self._unnamed
+        return self.rows - self.unnamed
 
     @property
-    def _rows(self) -> int:
+    def rows(self) -> int:
         return int(self.arrays.sizes[USED])
 
     @property
     def numbers(self) -> Array:
         """A live view, indexed by row, plane and class."""
-        return self._padded(self._rows)[..., : self.arrays.classes]
+        return self._padded(self.rows)[..., : self.arrays.classes]
 
     @property
     def totals(self) -> Array:
@@ -69,7 +69,7 @@ class FeatureTable:
 
     def entries(self) -> Array:
         """The id and the heat of each row."""
-        entries = np.zeros(self._rows, SLOT)
+        entries = np.zeros(self.rows, SLOT)
         _table.sort_by_row(self.arrays.slots, entries)
         return entries
 
@@ -82,12 +82,12 @@ class FeatureTable:
 
     def make_room(self, wanted: int | None = None) -> None:
         """Grow or evict, to fit more rows: by default, as many as a blocked kernel asked for."""
-        needed = self._rows + int(self.arrays.sizes[WANTED] if wanted is None else wanted)
+        needed = self.rows + int(self.arrays.sizes[WANTED] if wanted is None else wanted)
         if needed <= self.arrays.capacity:
             return
         classes = self.arrays.classes
         limit = self._limit(classes)
-        if needed > limit and self._rows > limit - limit // 4:
+        if needed > limit and self.rows > limit - limit // 4:
             self._index(self._evict(limit), limit)
         elif self.arrays.capacity < limit:
             self._index(self.arrays.slots, _step_up(min(needed, limit), limit, 2))
@@ -95,39 +95,12 @@ class FeatureTable:
 
     def reserve(self, rows: int) -> None:
         """Grow to hold this many rows in all, as far as the budget allows."""
-        self.make_room(min(rows, self._limit(self.arrays.classes)) - self._rows)
+        self.make_room(min(rows, self._limit(self.arrays.classes)) - self.rows)
 
     def expect(self, more: float) -> None:
         """Grow once for all that is coming: `more` features, if the latest pace were kept up."""
-        growth = min((1 + more / (_HEAPS * self._rows)) ** _HEAPS, _MAX_GROWTH)
-        self.reserve(int(self._rows * growth))
-
-    def lift_budget(self) -> None:
-        self.max_memory_mb = np.inf
-        self.arrays = self.arrays._replace(max_new=_MAX_ROWS)
-
-    def find(self, ids: Ids, heat: Array | None = None) -> Ints:
-        """The unnamed rows, then the row of each id or -1. Rows that are found gain the `heat`."""
-        rows = np.arange(self._unnamed + len(ids))
-        gain = np.zeros(len(ids), np.float32) if heat is None else heat
-        index.find(self.arrays.slots, ids, gain, rows[self._unnamed :])
-        return rows
-
-    def claim(self, ids: Ids, heat: Array) -> Ints:
-        """Like `find`, but missing ids get rows, hottest first, as far as the budget allows."""
-        rows, evictions = self.find(ids, heat), self.evictions
-        self.make_room(int(np.count_nonzero(rows < 0)))
-        if self.evictions > evictions:
-            rows = self.find(ids)
-        missing, first = np.flatnonzero(rows[self._unnamed :] < 0), self._rows
-        if len(missing) > (room := self.arrays.capacity - first):
-            missing = missing[(-heat[missing]).argsort(kind="stable")[:room]]
-            self.evictions += 1  # to a replica, the rest are as good as evicted
-        entries = index.entries_for(ids[missing], first)
-        entries["heat"], rows[self._unnamed + missing] = heat[missing], entries["row"]
-        self.arrays.sizes[USED] += index.insert(self.arrays.slots, entries)
-        self._padded(self._rows)[first:] = 0
-        return rows
+        growth = min((1 + more / (_HEAPS * self.rows)) ** _HEAPS, _MAX_GROWTH)
+        self.reserve(int(self.rows * growth))
 
     def add_class(self) -> None:
         self._set_classes(self.arrays.classes + 1)
@@ -156,7 +129,7 @@ class FeatureTable:
         classes = numbers.shape[-1]
         self.check_fits(classes)
         ids, heat = state["ids"], state["heat"]
-        if not self._unnamed <= len(ids) <= self._limit(classes):
+        if not self.unnamed <= len(ids) <= self._limit(classes):
             raise ValueError("the features do not fit max_memory_mb")
         rows, (_, planes, totals, *_) = len(ids), self.shape
         check_shapes(
@@ -169,7 +142,7 @@ class FeatureTable:
         entries = index.entries_for(ids.astype(np.uint64, casting="equiv"))
         entries["heat"] = heat
         self._start(classes, entries)
-        if ids[: self._unnamed].any() or self._rows != rows:
+        if ids[: self.unnamed].any() or self.rows != rows:
             raise ValueError("the ids of the features are not all different")
         self.numbers[:], self.totals[:] = numbers, state["totals"]
 
@@ -195,18 +168,18 @@ class FeatureTable:
             return
         limit = self._limit(classes)
         if self.arrays.capacity > limit // 2:
-            entries = self._evict(limit) if self._rows > limit else self.entries()
+            entries = self._evict(limit) if self.rows > limit else self.entries()
             self._index(entries, _step_up(len(entries), limit, 2))
-        old = self._padded(self._rows)
+        old = self._padded(self.rows)
         self._arrange(classes, self.totals[:, :classes])
-        _table.move_rows(old, self._padded(self._rows), np.arange(self._rows))
+        _table.move_rows(old, self._padded(self.rows), np.arange(self.rows))
 
     def _evict(self, limit: int) -> Array:
         """Keep the hottest rows, up to three quarters of `limit`, and return their entries."""
         self.evictions += 1
         entries = self.entries()
         heat, surplus = entries["heat"], len(entries) - (limit - limit // 4)
-        heat[: self._unnamed] = np.inf
+        heat[: self.unnamed] = np.inf
         lukewarm = np.partition(heat, surplus)[surplus]
         keep = heat >= lukewarm
         keep[np.flatnonzero(heat == lukewarm)[: surplus - (~keep).sum()]] = False  # oldest first
@@ -222,7 +195,7 @@ class FeatureTable:
             slots.view(np.uint8)[:] = 0
         else:
             slots = index.empty_index(capacity)
-        sizes = np.array([self._unnamed + index.insert(slots, entries), 0])
+        sizes = np.array([self.unnamed + index.insert(slots, entries), 0])
         self.arrays = self.arrays._replace(slots=slots, sizes=sizes, capacity=capacity)
 
     def _arrange(self, classes: int, totals: Array) -> None:
@@ -232,7 +205,7 @@ class FeatureTable:
         padded = np.zeros((self.shape.totals, width))
         padded[:, : totals.shape[1]] = totals
         self.arrays = old._replace(
-            numbers=self._memory((old.capacity + 1) * stride, in_use=self._rows * old.stride),
+            numbers=self._memory((old.capacity + 1) * stride, in_use=self.rows * old.stride),
             totals=padded,
             scores=np.zeros((self.shape.scores, width)),
             classes=classes,

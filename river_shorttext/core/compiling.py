@@ -6,6 +6,7 @@ which would otherwise cost more than the arithmetic.
 
 import contextlib
 import functools
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_COMPILED = re.compile(rb"@(inline|kernel|intrinsic)|np\.dtype\(")
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
@@ -79,7 +81,7 @@ def on_compile(callback: Callable[[], object]) -> Iterator[None]:
 
 @functools.cache
 def _source_digest() -> int:
-    """A checksum of every file that holds compiled code."""
+    """A checksum of every file that holds compiled code, or the layout of its records."""
     files = sorted(Path(__file__).parents[1].glob("*/*.py"))
     sources = (file.read_bytes() for file in files)
-    return zlib.crc32(b"".join(s for s in sources if b"@inline" in s or b"@kernel" in s))
+    return zlib.crc32(b"".join(filter(_COMPILED.search, sources)))

@@ -17,13 +17,13 @@ from numba import extending, types
 from numba.core import cgutils
 
 from river_shorttext.core.compiling import inline
+from river_shorttext.core.intrinsics import INT32, address_of, intrinsic
 
 LANES = 8
 
 Lanes = Any  # exists in compiled code only
 
-_INT32 = ir.IntType(32)
-_POSITIONS = ir.Constant(ir.VectorType(_INT32, LANES), list(range(LANES)))
+_POSITIONS = ir.Constant(ir.VectorType(INT32, LANES), list(range(LANES)))
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -43,14 +43,9 @@ extending.register_model(_LanesType)(
 _SINGLE, _DOUBLE = _LanesType(types.float32), _LanesType(types.float64)
 
 
-def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
-    defined: Callable[..., Any] = extending.intrinsic(define)
-    return defined
-
-
 def _repeat(builder: Any, scalar: Any) -> Any:
     blank = ir.Constant(ir.VectorType(scalar.type, LANES), None)
-    first = builder.insert_element(blank, scalar, _INT32(0))
+    first = builder.insert_element(blank, scalar, INT32(0))
     return builder.shuffle_vector(first, blank, ir.Constant(_POSITIONS.type, None))
 
 
@@ -69,64 +64,29 @@ def _llvm(builder: Any, name: str, value: Any) -> Any:
     return builder.call(function, [value])
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, reach: int) -> Any:
-    """The address of `array[at]`, where `reach` elements are about to be used."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    at = context.cast(builder, args[1], signature.args[1], types.intp)
-    if context.enable_boundscheck and reach:
-        for index in (at, builder.add(at, at.type(reach - 1))):
-            cgutils.do_boundscheck(context, builder, index, array.nitems)
-    return builder.gep(array.data, [at])
-
-
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """`array[at : at + LANES]`."""
     kind = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, LANES)
+        address = address_of(context, builder, signature, args, LANES)
         return builder.load(builder.bitcast(address, kind.vector.as_pointer()), align=4)
 
     return kind(array, at), emit
 
 
-@_intrinsic
+@intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     """`array[at : at + LANES] = value`."""
     kind = _LanesType(array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = _address(context, builder, signature, args, LANES)
+        address = address_of(context, builder, signature, args, LANES)
         lanes = _convert(context, builder, args[2], value, kind)
         builder.store(lanes, builder.bitcast(address, kind.vector.as_pointer()), align=4)
 
     return types.none(array, at, value), emit
-
-
-@_intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start bringing `array[at]` into the processor's cache. Any index is safe."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, args, 0), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, _INT32, _INT32, _INT32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INT32(0), _INT32(3), _INT32(1)])
-
-    return types.none(array, at), emit
-
-
-@_intrinsic
-def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """One of two scalars, without a branch: for conditions that the processor cannot guess."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        chosen = builder.select(args[0], args[1], context.cast(builder, args[2], if_false, if_true))
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return if_true(types.boolean, if_true, if_false), emit
 
 
 def _unary(
@@ -142,7 +102,7 @@ def _unary(
 
         return (lanes.dtype if scalar else lanes)(value), emit
 
-    return _intrinsic(define)
+    return intrinsic(define)
 
 
 def _binary(build: Callable[[Any, Any, Any], Any], *operators: Any) -> Callable[..., Any]:
@@ -157,7 +117,7 @@ def _binary(build: Callable[[Any, Any, Any], Any], *operators: Any) -> Callable[
 
         return kind(a, b), emit
 
-    operation = _intrinsic(define)
+    operation = intrinsic(define)
 
     def choose(a: Any, b: Any) -> Any:
         def apply(a: Any, b: Any) -> Any:
@@ -182,10 +142,10 @@ def _reduce(builder: Any, combine: Callable[[Any, Any, Any], Any], value: Any) -
     for distance in (4, 2, 1):
         partners = ir.Constant(_POSITIONS.type, [lane ^ distance for lane in range(LANES)])
         value = combine(builder, value, builder.shuffle_vector(value, value, partners))
-    return builder.extract_element(value, _INT32(0))
+    return builder.extract_element(value, INT32(0))
 
 
-@_intrinsic
+@intrinsic
 def totals(_: Any, array: Any, at: Any) -> Any:
     """The sum of each of the LANES runs of LANES numbers from `array[at]` on."""
     kind = _LanesType(array.dtype)
@@ -197,9 +157,9 @@ def totals(_: Any, array: Any, at: Any) -> Any:
         return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, LANES**2)
+        address = address_of(context, builder, signature, args, LANES**2)
         first = builder.bitcast(address, kind.vector.as_pointer())
-        sums = [builder.load(builder.gep(first, [_INT32(run)]), align=4) for run in range(LANES)]
+        sums = [builder.load(builder.gep(first, [INT32(run)]), align=4) for run in range(LANES)]
         for half in (4, 2, 1):
             sums = [
                 halve(builder, sums[run], sums[run + 1], half) for run in range(0, len(sums), 2)

@@ -1,9 +1,15 @@
 """Streams of `(text, label)` pairs: public data sets, a synthetic stream and your own files."""
 
-from .errors import DataError
-from .files import FORMATS, Batch, Table, TextFile
-from .public import SIB200, Banking77, SearchSnippets, TagMyNews, TweetEvalSentiment
-from .support_messages import SupportMessages
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files import FORMATS, Batch, Table, TextFile
+from river_shorttext.datasets.public import (
+    SIB200,
+    Banking77,
+    SearchSnippets,
+    TagMyNews,
+    TweetEvalSentiment,
+)
+from river_shorttext.datasets.support_messages import SupportMessages
 
 __all__ = [
     "FORMATS",

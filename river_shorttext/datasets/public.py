@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from ._download import DownloadedDataset, Pair
-from .files import TextFile
+from river_shorttext.datasets._download import DownloadedDataset, Pair
+from river_shorttext.datasets.files import TextFile
 
 STCKA = "AIRobotZhang/STCKA/f89df1ef44fe7f808ba077b3e9e90c6bd29d39f8/dataset"
 
@@ -26,7 +26,6 @@ class TagMyNews(DownloadedDataset):
     >>> dataset = datasets.TagMyNews()
     >>> dataset.n_samples, dataset.n_classes
     (32602, 7)
-
     """
 
     folder = STCKA
@@ -54,7 +53,6 @@ class SearchSnippets(DownloadedDataset):
     ----------
     seed
         Sets the order of the rows, which are published grouped by class.
-
     """
 
     folder = STCKA
@@ -80,7 +78,6 @@ class Banking77(DownloadedDataset):
     ----------
     seed
         Sets the order of the rows, which are published grouped by class.
-
     """
 
     folder = (
@@ -104,7 +101,6 @@ class TweetEvalSentiment(DownloadedDataset):
 
     Labelled for SemEval-2017 task 4 (Rosenthal, Farra and Nakov 2017). This is the test split as
     published in TweetEval (Barbieri et al. 2020), in its order.
-
     """
 
     folder = "cardiffnlp/tweeteval/4fbd22cd78421f05b1ecdb4fc5725bc7a7bd8f66/datasets/sentiment"
@@ -134,7 +130,6 @@ class SIB200(DownloadedDataset):
     ----------
     seed
         Sets the order of the rows, which are published grouped by language.
-
     """
 
     folder = "dadelani/sib-200/593cea88519930f776c1a4a1980b6a35b39dca57/data/annotated"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from river.datasets import base
 
-from ._support_phrases import PHRASES
+from river_shorttext.datasets._support_phrases import PHRASES
 
 # The team that handles each topic, before and after the drift.
 TEAMS = {
@@ -68,7 +68,6 @@ class SupportMessages(base.SyntheticDataset[tuple[str, str]]):
     technical: the app keeps crashing
     >>> dataset.drift_at, dataset.late_class_at, dataset.late_class
     (8000, 14000, 'subscription')
-
     """
 
     late_class = "subscription"

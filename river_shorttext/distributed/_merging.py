@@ -12,7 +12,8 @@ from river_shorttext.classify._lookup import Step, find
 from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline, kernel, kernel_by_dtype
-from river_shorttext.core.lanes import LANES, load, prefetch, single, store
+from river_shorttext.core.intrinsics import prefetch
+from river_shorttext.core.lanes import LANES, load, single, store
 from river_shorttext.features.rows import Rows
 
 _OVERLAP = 20.0

@@ -9,7 +9,7 @@ from river_shorttext.classify._blend import RECENT
 from river_shorttext.classify._rerouting import TRUST
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints
-from river_shorttext.distributed import _merging
+from river_shorttext.distributed import _merging, tables
 
 
 class Changes(NamedTuple):
@@ -42,7 +42,7 @@ def changes_of(model: TableClassifier, ids: Ids, heat: Array, rows: Ints) -> Cha
 def adopt(replica: TableClassifier, changes: Changes) -> None:
     """Make a replica equal to the driver's model again. Doing it twice does no harm."""
     _add_classes(replica, changes.labels)
-    rows = replica._table.claim(changes.ids, np.zeros(len(changes.ids), np.float32))
+    rows = tables.claim(replica._table, changes.ids, np.zeros(len(changes.ids), np.float32))
     _merging.write(replica._table.arrays, rows, changes.numbers)
     replica._table.totals[:] = changes.totals
     if isinstance(replica, ShortTextClassifier):
@@ -52,11 +52,11 @@ def adopt(replica: TableClassifier, changes: Changes) -> None:
 def merge(model: TableClassifier, shards: list[Changes]) -> None:
     """Fold in what replicas of `model` have learnt, in shard order."""
     table = model._table
-    befores = [_read(model, table.find(shard.ids), len(shard.labels)) for shard in shards]
+    befores = [_read(model, tables.find(table, shard.ids), len(shard.labels)) for shard in shards]
     totals = table.totals.copy()
     for earlier, (shard, before) in enumerate(zip(shards, befores, strict=True)):
         _add_classes(model, shard.labels)
-        rows = table.claim(shard.ids, shard.heat)
+        rows = tables.claim(table, shard.ids, shard.heat)
         if isinstance(model, FTRLOneVsRest | ShortTextClassifier):
             _merging.merge_weights(table.arrays, model._rule, rows, before, shard.numbers, earlier)
         if isinstance(model, WeightedNB | ShortTextClassifier):
@@ -78,7 +78,7 @@ def descend(model: FTRLOneVsRest, shards: list[Gradients]) -> None:
         at = np.append(0, 1 + np.searchsorted(ids, shard.ids))
         sums[at, : len(shard.labels)] += shard.sums
         squares[at, : len(shard.labels)] += shard.squares
-    rows = model._table.claim(ids, heat.astype(np.float32))
+    rows = tables.claim(model._table, ids, heat.astype(np.float32))
     _merging.take_steps(model._table.arrays, model._rule, rows, sums, squares)
 
 

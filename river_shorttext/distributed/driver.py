@@ -18,7 +18,7 @@ from river_shorttext.distributed.replica import Replica
 from river_shorttext.distributed.sync import Sync
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
-from river_shorttext.text.inputs import Columns
+from river_shorttext.text.columns import Columns
 
 _FIRST_ROUND = 64  # rows for each worker
 _LARGEST_ROUND = 250_000

@@ -10,7 +10,8 @@ from river_shorttext.embedding.extension import Extension
 from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.transformer import parts_of
-from river_shorttext.text.inputs import Columns, texts_of
+from river_shorttext.text.columns import Columns
+from river_shorttext.text.inputs import texts_of
 
 
 class Parts:

@@ -11,13 +11,13 @@ from river_shorttext.classify import FTRLOneVsRest, ShortTextClassifier, steps
 from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.steps import Plan
 from river_shorttext.core.arrays import Array, Ints
-from river_shorttext.distributed import _merging, changes
+from river_shorttext.distributed import _merging, changes, tables
 from river_shorttext.distributed.changes import Changes, Gradients
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.embedding import WordVectors
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
-from river_shorttext.text.inputs import Columns
+from river_shorttext.text.columns import Columns
 
 
 class Update(NamedTuple):
@@ -72,7 +72,7 @@ class Replica:
         warm = np.flatnonzero(slots["heat"])
         touched = slots[warm]
         slots["heat"][warm] = 0
-        rows = np.concatenate([table.find(np.empty(0, np.uint64)), touched["row"]])
+        rows = np.concatenate([np.arange(table.unnamed), touched["row"]])
         return answers, changes.changes_of(classifier, touched["id"], touched["heat"], rows)
 
     def gradients(
@@ -112,7 +112,7 @@ class Replica:
         # Evicting, halving counts and watching for drift are the driver's business. Heat is left
         # to mark what a round has touched.
         classifier = self.parts.classifier
-        classifier._table.lift_budget()
+        tables.lift_budget(classifier._table)
         classifier._table.arrays.slots["heat"] = 0
         if isinstance(classifier, FTRLOneVsRest):
             classifier._monitor = None

@@ -13,7 +13,7 @@ from river_shorttext.distributed.driver import Driver
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.pool import Traffic
 from river_shorttext.features import frames
-from river_shorttext.text.inputs import Columns
+from river_shorttext.text.columns import Columns
 
 
 class Sharded(base.Classifier):

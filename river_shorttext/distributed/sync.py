@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 
 from river_shorttext.core.arrays import Ids
-from river_shorttext.distributed import changes
+from river_shorttext.distributed import changes, tables
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.replica import Update, freeze
 from river_shorttext.embedding import WordVectors
@@ -69,11 +69,10 @@ class Sync:
         if not self.changed:
             return None
         table, ids = self.parts.classifier._table, np.concatenate(self.changed)
-        rows = table.find(ids)
-        unnamed = len(rows) - len(ids)
-        holder = np.empty(len(table) + unnamed + 1, np.int64)  # the last entry takes the -1s
+        rows = tables.find(table, ids)
+        holder = np.empty(table.rows + 1, np.int64)  # the last entry takes the -1s
         holder[rows] = np.arange(len(rows))
         once = (holder[rows] == np.arange(len(rows))) & (rows >= 0)
         return changes.changes_of(
-            self.parts.classifier, ids[once[unnamed:]], np.empty(0), rows[once]
+            self.parts.classifier, ids[once[table.unnamed :]], np.empty(0), rows[once]
         )

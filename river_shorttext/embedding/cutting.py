@@ -16,7 +16,7 @@ from river_shorttext.embedding import _vectors
 from river_shorttext.embedding._vectors import UNIT, UNKNOWN, Units
 from river_shorttext.features import index
 from river_shorttext.features.identity import ids_of
-from river_shorttext.text import characters, single, tokenizer
+from river_shorttext.text import characters, normalising, single, tokenizer
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import lengths_of
 
@@ -123,14 +123,14 @@ class Subwords:
         for word in _WORD.findall(clean):
             rows = pieces if word == clean else self._encode([word])[0]
             if len(rows) != 1 or rows[0] in self._unknown:
-                words.append(characters.normalize(word))
+                words.append(normalising.normalize(word))
                 units.append((int(ids_of(words[-1:])[0]), UNKNOWN, 0, 0))
         return np.array(units, UNIT).tobytes(), words
 
     def _clean(self, text: str) -> str:
         if self._cased:
-            return characters.visible(unicodedata.normalize("NFKC", text))
-        return characters.normalize(text)
+            return normalising.visible(unicodedata.normalize("NFKC", text))
+        return normalising.normalize(text)
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         # Some tokenizers spell a word differently after a space, as it stands in running text.

@@ -14,7 +14,7 @@ from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.embedding.word2vec import EmptyVocabularyError
-from river_shorttext.features import batch, frames, rows
+from river_shorttext.features import batch, dicts, frames, rows
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
@@ -128,7 +128,7 @@ class Word2vecExtender(BatchTransformer):
         """One text's vector, which is all zeros if no word is known."""
         row = self._row(x)
         names, values = _keys(self.prefix, len(row.ids))[0], row.values.tolist()
-        rows.remember(names, values, True, row)
+        dicts.remember(names, values, True, row)
         return dict(zip(names, values, strict=True))
 
     def transform_many(self, X: Any) -> Any:
@@ -158,7 +158,7 @@ class Word2vecExtender(BatchTransformer):
                 if extension is None
                 else extension.embed_one(text, self.scale)[0]
             )
-        return rows.single(_keys(self.prefix, len(vector))[1], vector)
+        return rows.one_row(_keys(self.prefix, len(vector))[1], vector)
 
     def _batch(self, X: Any) -> Batch:
         texts = texts_of(X, self.on)

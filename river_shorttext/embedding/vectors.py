@@ -9,7 +9,7 @@ from river_shorttext.core.arrays import Array
 from river_shorttext.core.state import parameters_of
 from river_shorttext.embedding import cutting, hub, vector_files, word2vec
 from river_shorttext.embedding._vectors import UNKNOWN, Tree
-from river_shorttext.features.rows import MAX_VALUE
+from river_shorttext.features.dicts import MAX_VALUE
 
 _TREE_TYPES = np.float32, np.int64, np.int32, np.int8
 _NO_TREE = Tree(np.empty((0, 0)), np.zeros(1, np.int64), np.empty(0), np.empty(0))

@@ -10,7 +10,7 @@ import numpy as np
 from river_shorttext.core.arrays import Array, Ids, Ints, offsets_of
 from river_shorttext.core.checks import at_row, each_row
 from river_shorttext.core.threads import in_two_threads
-from river_shorttext.features import frames, rows
+from river_shorttext.features import dicts, frames, rows
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 
@@ -89,7 +89,7 @@ def of_features(X: Any, signed: bool) -> Batch:
     origin = frames.origin_of(X)
     if origin and origin.is_frame:
         return _of_frame(origin, signed)
-    parts = each_row(lambda x: rows.from_dict(x, signed), frames.to_list(X, "feature dicts"))
+    parts = each_row(lambda x: dicts.row_of(x, signed), frames.to_list(X, "feature dicts"))
     return of_rows(rows.stack(parts), origin, signed)
 
 
@@ -100,8 +100,8 @@ def _of_frame(origin: frames.Origin, signed: bool) -> Batch:
     if names and origin.library.family == "pandas" and _is_sparse(origin.data):
         sparse = origin.data.sparse.to_coo().tocsr()
         values = sparse.data.astype(np.float64)
-        if (bad := rows.first_invalid(values, signed)) >= 0:
-            error = rows.invalid_value(names[sparse.indices[bad]], float(values[bad]), signed)
+        if (bad := dicts.first_invalid(values, signed)) >= 0:
+            error = dicts.invalid_value(names[sparse.indices[bad]], float(values[bad]), signed)
             raise at_row(int(np.searchsorted(sparse.indptr, bad, "right")) - 1, error)
         ready = Rows(ids_of(names)[sparse.indices], values, offsets_of(np.diff(sparse.indptr)))
         return of_rows(ready, origin, signed)
@@ -109,9 +109,9 @@ def _of_frame(origin: frames.Origin, signed: bool) -> Batch:
     if matrix.dtype.kind not in "biuf":  # the check on dicts names the value that is no number
         return replace(of_features(frame.rows(named=True), signed), origin=origin)
     matrix = np.ascontiguousarray(matrix, np.float64)
-    if (bad := rows.first_invalid(matrix.ravel(), signed)) >= 0:
+    if (bad := dicts.first_invalid(matrix.ravel(), signed)) >= 0:
         row, column = divmod(bad, len(names))
-        raise at_row(row, rows.invalid_value(names[column], float(matrix[row, column]), signed))
+        raise at_row(row, dicts.invalid_value(names[column], float(matrix[row, column]), signed))
     return of_matrix(ids_of(names), matrix, origin, signed)
 
 

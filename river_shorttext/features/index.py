@@ -4,7 +4,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Array, Ids, Ints, aligned_empty
 from river_shorttext.core.compiling import inline, kernel
-from river_shorttext.core.lanes import prefetch
+from river_shorttext.core.intrinsics import prefetch
 from river_shorttext.features.identity import NO_ID
 
 # Heat is the owner's measure of how much an entry is in use.

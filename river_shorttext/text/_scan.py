@@ -6,7 +6,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Array, Codes, Ints
 from river_shorttext.core.compiling import inline, kernel, subroutine
-from river_shorttext.core.lanes import choose
+from river_shorttext.core.intrinsics import choose
 from river_shorttext.features.identity import EMPTY_PART, absorb
 from river_shorttext.text.characters import (
     APOSTROPHE,

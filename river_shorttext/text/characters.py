@@ -1,12 +1,9 @@
-"""How characters are normalised, and which part each plays in a token.
+"""The table from which kernels learn each character's fold, and the part it plays in a token.
 
-Normalising follows Unicode's NFKC_Casefold: each character is folded on its own, then the text is
-composed. Most texts need no composing, so the folds are also kept in a table that kernels read.
-The table is filled in as characters are met, which keeps start-up short.
+It is filled in as characters are met, which keeps start-up short.
 """
 
 import functools
-import itertools
 import sys
 import unicodedata
 
@@ -36,11 +33,11 @@ UNSPACED_PATTERN = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Bopomofo}\p{Yi
 
 _DROPPED = 1 << CODE_BITS  # not zero, yet it starts with no code point
 _FIRM = 255  # the hold of a character that never composes with the one before
-_ZWJ = "\u200d"
-_TAGS = r"\U000e0020-\U000e007f"  # these spell the flags of regions, such as Scotland's
+ZWJ = "\u200d"
+TAGS = r"\U000e0020-\U000e007f"  # these spell the flags of regions, such as Scotland's
 _PATTERNS = {
-    JOINER: _ZWJ,
-    MARK: rf"[\p{{Mark}}\p{{Emoji_Modifier}}{_TAGS}]",
+    JOINER: ZWJ,
+    MARK: rf"[\p{{Mark}}\p{{Emoji_Modifier}}{TAGS}]",
     SPACE: r"\s",
     FLAG_HALF: r"\p{Regional_Indicator}",
     EMOJI: r"\p{Extended_Pictographic}",
@@ -50,29 +47,11 @@ _PATTERNS = {
     SYMBOL: r".",
 }
 _KIND = regex.compile("|".join(f"({pattern})" for pattern in _PATTERNS.values()))
-_BLANK = regex.compile(r"[\p{Control}\p{Surrogate}]")
-_INVISIBLE = regex.compile(rf"(?![{_ZWJ}{_TAGS}])\p{{Default_Ignorable_Code_Point}}")
-_NEEDS_CONTEXT = regex.compile(rf"[\P{{ccc=0}}\p{{NFC_QC=Maybe}}{_ZWJ}]")
-_ALWAYS_COMPOSED = regex.compile(rf"(?=\p{{NFC_QC=Maybe}})[\P{{ccc=0}}\p{{dt=Canonical}}]|{_ZWJ}")
-_IDLE_JOINER = regex.compile(rf"{_ZWJ}(?!\p{{Extended_Pictographic}})")
-_SAME_AS = str.maketrans({"’": "'", "ʼ": "'", "İ": "i"})
+_ALWAYS_COMPOSED = regex.compile(rf"(?=\p{{NFC_QC=Maybe}})[\P{{ccc=0}}\p{{dt=Canonical}}]|{ZWJ}")
 
 
-class _Folded(dict[int, str]):
-    """The fold of each character met so far, for `str.translate`."""
-
-    def __missing__(self, code: int) -> str:
-        folded = unicodedata.normalize("NFKC", chr(code)).translate(_SAME_AS).casefold()
-        folded = visible(unicodedata.normalize("NFKC", folded).translate(_SAME_AS))
-        _enter(chr(code), folded)
-        if len(self) > 20_000:  # a cache, and so bounded
-            self.clear()
-        self[code] = folded
-        return folded
-
-
-def _enter(character: str, folded: str) -> None:
-    """Fill in `CHARACTERS`. The folds come last, as a kernel may be reading it."""
+def enter(character: str, folded: str) -> None:
+    """Note a character and those that it folds to. Kernels may be reading, so `fold` is last."""
     for each in folded:
         CHARACTERS[["kind", "reach", "pull", "hold"]][ord(each)] = _traits(each)
     entry = CHARACTERS[ord(character)]
@@ -109,47 +88,3 @@ def _second_halves() -> tuple[list[str], list[str]]:
 
 def _composes(character: str, halves: list[str]) -> bool:
     return not unicodedata.is_normalized("NFC", character + f" {character}".join(halves))
-
-
-_FOLDED = _Folded()
-
-
-def normalize(text: str) -> str:
-    """Fold case, width and other variants, and drop invisible characters.
-
-    >>> normalize("ＲＥＦＵＮＤ Straße")
-    'refund strasse'
-    """
-    folded = unicodedata.normalize("NFC", text).translate(_FOLDED)
-    if _ZWJ in folded:
-        folded = _IDLE_JOINER.sub("", folded)
-    composed = unicodedata.normalize("NFC", folded)
-    return folded if composed == folded else normalize(composed)
-
-
-def visible(text: str) -> str:
-    """Drop invisible characters, and turn controls and broken ones into spaces."""
-    if text.isascii() and text.isprintable():
-        return text
-    return _BLANK.sub(" ", _INVISIBLE.sub("", text))
-
-
-def sources(text: str) -> list[tuple[int, int]]:
-    """For each character of `normalize(text)`, the span of `text` that it came from."""
-    folds = [_FOLDED[ord(character)] for character in set(text)]
-    if set(map(len, folds)) == {1} and not _NEEDS_CONTEXT.search("".join(folds)):
-        return list(itertools.pairwise(range(len(text) + 1)))
-    starts, joining = [0], False
-    for position, character in enumerate(text):
-        folded = _FOLDED[ord(character)]
-        if position and folded and not joining and not _NEEDS_CONTEXT.match(folded):
-            starts.append(position)
-        if folded:
-            joining = folded == _ZWJ and _joins_emoji(text, position)
-    spans = zip(starts, [*starts[1:], len(text)], strict=True)
-    return [(start, end) for start, end in spans for _ in normalize(text[start:end])]
-
-
-def _joins_emoji(text: str, joiner: int) -> bool:
-    following = (_FOLDED[ord(text[position])] for position in range(joiner + 1, len(text)))
-    return not _IDLE_JOINER.match(_ZWJ + next(filter(None, following), ""))

@@ -10,11 +10,12 @@ import threading
 import numpy as np
 
 from river_shorttext.core.arrays import Array
-from river_shorttext.features import rows
+from river_shorttext.features import dicts, rows
 from river_shorttext.features.identity import code_points
 from river_shorttext.text import _grams, _scan, tokenizer
 from river_shorttext.text._grams import Recipe
-from river_shorttext.text.characters import CHARACTERS, MAX_FOLD, normalize
+from river_shorttext.text.characters import CHARACTERS, MAX_FOLD
+from river_shorttext.text.normalising import normalize
 
 _USUAL_LENGTH = 1500
 
@@ -62,7 +63,7 @@ class Workspace:
             length = _grams.spell(self.tokens, self.trace, spelt)
             keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")[:-1]
             ids, values = self.row.ids[: len(keys)].copy(), self.row.values[: len(keys)].copy()
-            rows.remember(keys, numbers := values.tolist(), False, rows.single(ids, values))
+            dicts.remember(keys, numbers := values.tolist(), False, rows.one_row(ids, values))
             self._counts = dict(zip(keys, numbers, strict=True))
         return self._counts.copy()
 

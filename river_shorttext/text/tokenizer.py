@@ -10,7 +10,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Ints, offsets_of
 from river_shorttext.features.identity import code_points
-from river_shorttext.text import _scan, characters
+from river_shorttext.text import _scan, normalising
 from river_shorttext.text._scan import Tokens
 from river_shorttext.text.characters import CHARACTERS
 from river_shorttext.text.inputs import lengths_of, text_of
@@ -40,7 +40,7 @@ def tokenize(text: str) -> list[Token]:
     Token(text='frage', start=6, end=11)
     """
     text = text_of(text, None)
-    normal, sources = characters.normalize(text), characters.sources(text)
+    normal, sources = normalising.normalize(text), normalising.sources(text)
     scanned = scan([normal], normal=True)
     return [
         Token(normal[start:stop], sources[start][0], sources[stop - 1][1])
@@ -56,9 +56,9 @@ def scan(texts: Sequence[str], lengths: Ints | None = None, normal: bool = False
     while (done := done + _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)) < len(
         texts
     ):
-        own = code_points(characters.normalize(texts[done]))
+        own = code_points(normalising.normalize(texts[done]))
         if not _scan.scan(own, np.array([0, len(own)]), CHARACTERS, out, done, True):  # no room
-            return scan(list(map(characters.normalize, texts)), normal=True)
+            return scan(list(map(normalising.normalize, texts)), normal=True)
         done += 1
     return out
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .optimizer import Floats, Name, Optimizer, Search
+from river_shorttext.core.arrays import Floats
+from river_shorttext.tuning.optimizer import Name, Optimizer, Search
 
 MAX_SPEED = 0.3  # along each axis of the unit cube
 SWARM_SHARE = 0.4  # of a move; the antennae decide the rest
@@ -52,7 +53,6 @@ class BSO(Optimizer[Name]):
         classification (in Chinese).
     [^2]: Jiang and Li, on beetle antennae search. arXiv:1710.10724.
     [^3]: Wang, Yang and Liu, on beetle swarm optimisation. arXiv:1808.00206.
-
     """
 
     antennae: bool = True

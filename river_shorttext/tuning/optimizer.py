@@ -6,16 +6,16 @@ import sys
 import time
 from collections.abc import Callable, Generator, Hashable, Iterable, Mapping, Set
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .spaces import Dimension
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats
+from river_shorttext.tuning.spaces import Dimension
 
 Name = TypeVar("Name", bound=Hashable)
-Floats: TypeAlias = NDArray[np.float64]
 Search: TypeAlias = Generator[Floats, Floats, None]
 
 
@@ -57,7 +57,6 @@ class Optimizer(abc.ABC, Generic[Name]):
         A `Trial` for every scored candidate, in the order of asking.
     done
         Whether the budget, the target or the time limit is reached. Only `tell` changes it.
-
     """
 
     space: Mapping[Name, Dimension]
@@ -71,7 +70,11 @@ class Optimizer(abc.ABC, Generic[Name]):
     def __post_init__(self) -> None:
         _check_space(self.space)
         _check_start(self.start, self.space)
-        _check_limits(self.budget, self.target, self.time_limit)
+        checks.integer("budget", self.budget, 1)
+        if self.target is not None:
+            checks.number("target", self.target, -math.inf, math.inf)
+        if self.time_limit is not None:
+            checks.number("time_limit", self.time_limit, 0, math.inf, above=True)
         self.history: list[Trial[Name]] = []
         self.done = False
         self._rng = np.random.default_rng(self.seed)
@@ -203,15 +206,6 @@ def _check_start(start: Mapping[Name, Any] | None, space: Mapping[Name, Dimensio
             raise ValueError(f"start names {name!r}, but the space has only {list(space)}")
         if value not in space[name]:
             raise ValueError(f"start[{name!r}] is {value!r}, which is not in {space[name]!r}")
-
-
-def _check_limits(budget: object, target: object, time_limit: object) -> None:
-    if not (isinstance(budget, Integral) and int(budget) > 0):
-        raise ValueError(f"budget must be a positive integer, got {budget!r}")
-    if target is not None and not (isinstance(target, Real) and not math.isnan(target)):
-        raise ValueError(f"target must be a number or None, got {target!r}")
-    if time_limit is not None and not (isinstance(time_limit, Real) and float(time_limit) > 0):
-        raise ValueError(f"time_limit must be a positive number or None, got {time_limit!r}")
 
 
 def _checked_scores(scores: Iterable[object], count: int) -> list[float]:

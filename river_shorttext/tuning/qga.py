@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .optimizer import Floats, Name, Optimizer, Search
+from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.tuning.optimizer import Name, Optimizer, Search
 
 RIGHT_ANGLE = math.pi / 2
 CROSSOVER_RATES = 0.9, 0.0  # for an individual that is average or worse, and for the best
@@ -48,7 +48,6 @@ class QGA(Optimizer[Name]):
     [^1]: Long, Shen, Ding and Guo, on a quantum genetic algorithm for weighted naive Bayes on
         mixed-language text (in Chinese).
     [^2]: Srinivas and Patnaik (1994), on adaptive rates of crossover and mutation.
-
     """
 
     def _search(self) -> Search:
@@ -71,7 +70,7 @@ class QGA(Optimizer[Name]):
                 len(angles),
             )
 
-    def _select(self, size: int) -> NDArray[np.int64]:
+    def _select(self, size: int) -> Ints:
         """Draw parents by roulette: the best has `size` slots on the wheel, the worst one."""
         slots = np.arange(size, 0, -1)
         return self._rng.choice(size, size, p=slots / slots.sum())

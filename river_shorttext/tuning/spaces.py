@@ -44,7 +44,6 @@ class Uniform(Dimension):
     >>> from river_shorttext import tuning
     >>> tuning.Uniform(-2, 2).from_unit(0.75)
     1.0
-
     """
 
     low: float
@@ -82,7 +81,6 @@ class LogUniform(Uniform):
     >>> from river_shorttext import tuning
     >>> round(tuning.LogUniform(1e-4, 1).from_unit(0.5), 6)
     0.01
-
     """
 
     def __post_init__(self) -> None:
@@ -117,7 +115,6 @@ class Integer(Dimension):
     [1, 1, 2, 3, 3]
     >>> tuning.Integer(10, 1000, log=True).from_unit(0.5)
     97
-
     """
 
     low: int
@@ -162,7 +159,6 @@ class Choice(Dimension):
     >>> from river_shorttext import tuning
     >>> tuning.Choice(["log", "hinge"]).from_unit(0.9)
     'hinge'
-
     """
 
     options: tuple[Any, ...]

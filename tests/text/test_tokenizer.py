@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from river_shorttext import Ngrams, tokenize
 from river_shorttext.text import tokenizer
-from river_shorttext.text.characters import UNSPACED_PATTERN, normalize
+from river_shorttext.text.characters import UNSPACED_PATTERN
+from river_shorttext.text.normalising import normalize
 
 AWKWARD = "aB 1'’_-\u200d\u200b\u00ad\u0301\u0323\ufe0f👨👩🏽🇫🇷ßİ…ﷺ退ｶﾞ가ㅋㅠ\u11a8กำ्क\0\n\ud83d"
 COMPOSING = "\u09c7\u09be\u0cc6\u0cc2\u0cd5\u0e38\u0e48\u0316\u0345\u0f73\u1160\u05b0ᾳé각"

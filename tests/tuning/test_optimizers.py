@@ -197,7 +197,7 @@ def test_run_resumes_after_the_function_raises(method):
         ({"space": [Uniform(0, 1)]}, TypeError, "dict from names"),
         ({"space": {"x": (0, 1)}}, TypeError, r"space\['x'\]"),
         ({"budget": 0}, ValueError, "budget"),
-        ({"budget": 10.5}, ValueError, "budget"),
+        ({"budget": 10.5}, TypeError, "budget"),
         ({"target": math.nan}, ValueError, "target"),
         ({"time_limit": 0}, ValueError, "time_limit"),
         ({"start": [0.5]}, TypeError, "start"),

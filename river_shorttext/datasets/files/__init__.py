@@ -1,7 +1,7 @@
 """Users' files. `TextFile` picks two columns from a `Table`, which has a reader per format."""
 
-from .batch import Batch
-from .table import FORMATS, Table
-from .text_file import TextFile
+from river_shorttext.datasets.files.batch import Batch
+from river_shorttext.datasets.files.table import FORMATS, Table
+from river_shorttext.datasets.files.text_file import TextFile
 
 __all__ = ["FORMATS", "Batch", "Table", "TextFile"]

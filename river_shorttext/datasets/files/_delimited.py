@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from ._grid import Grid
-from ._header import MAX_HEADER_LINE, missing, no_header
-from ._source import Block, Source
-from .batch import Batch, Contents
+from river_shorttext.datasets.files._grid import Grid
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, missing, no_header
+from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files.batch import Batch, Contents
 
 MAX_FIELD = 1_000_000
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from ._header import find
-from ._source import Source
-from .batch import Batch
+from river_shorttext.datasets.files._header import find
+from river_shorttext.datasets.files._source import Source
+from river_shorttext.datasets.files.batch import Batch
 
 
 @dataclass

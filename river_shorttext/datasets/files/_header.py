@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..errors import DataError
-from ._source import Source
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files._source import Source
 
 # How far down a header may be, under titles and notes.
 MAX_HEADER_LINE = 100

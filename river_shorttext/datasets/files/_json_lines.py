@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from ._header import missing, no_header
-from ._source import Block, Source
-from .batch import Batch, Contents
+from river_shorttext.datasets.files._header import missing, no_header
+from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files.batch import Batch, Contents
 
 # The first objects may lack a key, such as the label. This many are held while waiting for it.
 MAX_HELD_ROWS = 100_000

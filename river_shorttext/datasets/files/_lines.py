@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from ._source import Block, Source
-from .batch import Batch, Contents
+from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files.batch import Batch, Contents
 
 FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)\s*")
 

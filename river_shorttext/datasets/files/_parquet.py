@@ -7,10 +7,10 @@ from typing import Any, BinaryIO
 import pyarrow
 import pyarrow.parquet
 
-from ..errors import DataError
-from ._source import Source
-from .batch import Batch, Contents
-from .labelled import Labelled
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files._source import Source
+from river_shorttext.datasets.files.batch import Batch, Contents
+from river_shorttext.datasets.files.labelled import Labelled
 
 BATCH_ROWS = 4096
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple, cast
 
-from ..errors import DataError
+from river_shorttext.datasets.errors import DataError
 
 BLOCK_BYTES = 1 << 16  # larger blocks are slower: their rows outlive garbage collections
 MAX_LINE = 16_000_000

@@ -11,13 +11,12 @@ import openpyxl
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from river_shorttext.core.display import printable
-
-from ..errors import DataError
-from ._grid import Grid
-from ._header import MAX_HEADER_LINE, missing, no_header
-from ._source import Source
-from .batch import Batch, Contents
-from .labelled import Labelled, as_cell
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files._grid import Grid
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, missing, no_header
+from river_shorttext.datasets.files._source import Source
+from river_shorttext.datasets.files.batch import Batch, Contents
+from river_shorttext.datasets.files.labelled import Labelled, as_cell
 
 BATCH_ROWS = 1024
 MAX_ROWS, MAX_CELL = 1_048_575, 32_767  # Excel's limits, the header aside

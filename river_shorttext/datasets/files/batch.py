@@ -24,7 +24,6 @@ class Batch:
         For JSON Lines, each row as it was written.
     csv
         For standard CSV with one whole row on each line, the text that was read.
-
     """
 
     size: int

@@ -3,25 +3,24 @@
 import functools
 import json
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, count, islice
+from itertools import chain, count, islice, starmap
 from typing import Any
 
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats
-
-from ..errors import DataError
-from ._header import find
-from .batch import Batch
-from .table import Table
+from river_shorttext.core.threads import in_two_threads
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files._header import find
+from river_shorttext.datasets.files.batch import Batch
+from river_shorttext.datasets.files.table import Table
 
 PART_ROWS = 16_384
 STEPS = 10_000  # confidence is given to four decimals
 
-Answers = tuple[list[Any], Floats]  # labels and their confidence
-Predict = Callable[[list[str]], Answers]
+Predict = Callable[[list[str]], tuple[list[Any], Floats]]  # gives labels and their confidence
+Answered = tuple[list[str], list[Batch], list[Any], Floats]  # the same, after columns and batches
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def label_table(
     the table has a column of either name.
     """
     added = None
-    for columns, batches, (labels, confidence) in _answered(table, predict):
+    for columns, batches, labels, confidence in _answered(table, predict):
         added = added or _free_names(columns, prefix)
         if taken := [name for name in added if name in columns]:
             raise DataError(f"{table.name}: it has its own {taken[0]!r}; choose another --prefix")
@@ -94,17 +93,16 @@ def as_cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def _answered(table: Table, predict: Predict) -> Iterator[tuple[list[str], list[Batch], Answers]]:
+def _answered(table: Table, predict: Predict) -> Iterator[Answered]:
     """For a file, the model works in a thread while one part is written and the next is read."""
+
+    def answer(columns: list[str], batches: list[Batch], texts: list[str]) -> Answered:
+        return columns, batches, *predict(texts)
+
     parts = _gathered(table)
-    for columns, batches, texts in parts if table.is_pipe else islice(parts, 1):
-        yield columns, batches, predict(texts)  # here, Ctrl-C need not wait for compilation
-    with ThreadPoolExecutor(1, "river_shorttext") as model:
-        started = ((names, rows, model.submit(predict, texts)) for names, rows, texts in parts)
-        following = next(started, None)
-        while following:
-            (columns, batches, answers), following = following, next(started, None)
-            yield columns, batches, answers.result()
+    # The first stays in this thread, so that Ctrl-C need not wait for compilation.
+    yield from starmap(answer, parts if table.is_pipe else islice(parts, 1))
+    yield from in_two_threads(answer, parts)
 
 
 def _gathered(table: Table) -> Iterator[tuple[list[str], list[Batch], list[str]]]:

@@ -6,10 +6,10 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import Any, Self
 
-from . import _delimited, _json_lines, _lines
-from ._header import find, no_header
-from ._source import Block, Source
-from .batch import Batch, Contents
+from river_shorttext.datasets.files import _delimited, _json_lines, _lines
+from river_shorttext.datasets.files._header import find, no_header
+from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files.batch import Batch, Contents
 
 FORMATS = ("csv", "tsv", "plain-tsv", "quoted-tsv", "jsonl", "parquet", "xlsx", "fasttext", "lines")
 SCALARS = {str, int, float, bool, type(None)}
@@ -69,7 +69,6 @@ class Table:
     ['id', 'Text'] [1]
     [('007', 'card refused'), ('008', 'parcel lost')] ['card refused', 'parcel lost']
     >>> folder.cleanup()
-
     """
 
     def __init__(
@@ -167,11 +166,13 @@ class Table:
             case "parquet" | "xlsx" if source.is_pipe:
                 raise source.error(f"{self.format} cannot be read from a pipe; give a file's path")
             case "parquet":
-                from . import _parquet  # pyarrow and openpyxl are slow to import
+                from river_shorttext.datasets.files import (
+                    _parquet,  # pyarrow and openpyxl are slow to import
+                )
 
                 return _parquet.read(source)
             case "xlsx":
-                from . import _xlsx
+                from river_shorttext.datasets.files import _xlsx
 
                 return _xlsx.read(source, required)
             case "jsonl":

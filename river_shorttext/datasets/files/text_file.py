@@ -7,9 +7,9 @@ from typing import Any
 
 from river.datasets import base
 
-from ..errors import DataError
-from ._spellings import Spellings
-from .table import Table
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files._spellings import Spellings
+from river_shorttext.datasets.files.table import Table
 
 
 class TextFile(base.Dataset[tuple[str, Any]]):
@@ -58,7 +58,6 @@ class TextFile(base.Dataset[tuple[str, Any]]):
     >>> list(dataset.batches(1000))
     [(['card refused', 'parcel lost'], ['billing', '007'])]
     >>> folder.cleanup()
-
     """
 
     def __init__(

@@ -13,10 +13,9 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from river_shorttext.core.files import replacing
-
-from ..errors import DataError
-from .labelled import Labelled, as_cell, cells_of
-from .table import SUFFIXES
+from river_shorttext.datasets.errors import DataError
+from river_shorttext.datasets.files.labelled import Labelled, as_cell, cells_of
+from river_shorttext.datasets.files.table import SUFFIXES
 
 # A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
 FORMULA = re.compile(r"[=@\t\r]|[-+](?!(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z)")
@@ -41,11 +40,13 @@ def write(parts: Iterable[Labelled], file: BinaryIO, format: str) -> None:
     """Write `csv`, `tsv`, `jsonl`, `parquet` or `xlsx`. Text is UTF-8, flushed after each part."""
     match format:
         case "parquet":
-            from . import _parquet  # pyarrow and openpyxl are slow to import
+            from river_shorttext.datasets.files import (
+                _parquet,  # pyarrow and openpyxl are slow to import
+            )
 
             _parquet.write(_same_columns(parts), file)
         case "xlsx":
-            from . import _xlsx
+            from river_shorttext.datasets.files import _xlsx
 
             _xlsx.write(_same_columns(parts), file)
         case "jsonl":

@@ -1,0 +1,25 @@
+from . import datasets, distributed, evaluate, persistence, tuning
+from .classify import FTRLOneVsRest, ShortTextClassifier, TimeFactor, WeightedNB, icm_word2vec
+from .embedding import Word2vecExtender, WordVectors
+from .persistence import ModelFileError, load, save
+from .text import Ngrams, tokenize
+
+__all__ = [
+    "FTRLOneVsRest",
+    "ModelFileError",
+    "Ngrams",
+    "ShortTextClassifier",
+    "TimeFactor",
+    "WeightedNB",
+    "Word2vecExtender",
+    "WordVectors",
+    "datasets",
+    "distributed",
+    "evaluate",
+    "icm_word2vec",
+    "load",
+    "persistence",
+    "save",
+    "tokenize",
+    "tuning",
+]

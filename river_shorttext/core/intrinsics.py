@@ -1,0 +1,52 @@
+"""Two hints that kernels give the processor, and what it takes to write such things in LLVM."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+INT32 = ir.IntType(32)
+
+
+def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    defined: Callable[..., Any] = extending.intrinsic(define)
+    return defined
+
+
+def address_of(context: Any, builder: Any, signature: Any, args: Any, reach: int) -> Any:
+    """The address of `array[at]`, where `reach` elements are about to be used."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    at = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck and reach:
+        for index in (at, builder.add(at, at.type(reach - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.gep(array.data, [at])
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start bringing `array[at]` into the processor's cache. Any index is safe."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = builder.bitcast(
+            address_of(context, builder, signature, args, 0), cgutils.voidptr_t
+        )
+        kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
+
+    return types.none(array, at), emit
+
+
+@intrinsic
+def choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """One of two scalars, without a branch: for conditions that the processor cannot guess."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        chosen = builder.select(args[0], args[1], context.cast(builder, args[2], if_false, if_true))
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return if_true(types.boolean, if_true, if_false), emit
