@@ -24,7 +24,8 @@ def demo(page: Path | None, as_json: bool) -> None:
         require("matplotlib", "plot")
     with models.working():
         messages, model = rst.datasets.SupportMessages(), rst.ShortTextClassifier()
-        models.warm_up(model)
+        # So small a budget also compiles eviction, and then no later command has to wait.
+        models.warm_up(rst.ShortTextClassifier(max_memory_mb=0.1))
         report = rst.evaluate.prequential(messages, model)
     if as_json:
         printing.as_json(report.to_dict() | {"synthetic": True})

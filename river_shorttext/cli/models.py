@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -78,8 +79,9 @@ def warm_up(model: Any) -> None:
     """Compile or load the kernels on a blank copy, so that the model's own speed is measured."""
     from river_shorttext.evaluate import answering, prequential
 
-    texts, labels = zip(*rst.datasets.SupportMessages(1000), strict=True)
-    prequential(zip(answering.inputs_for(model, list(texts)), labels, strict=True), model.clone())
+    texts = [text for text, _ in rst.datasets.SupportMessages(1000)]
+    labels = itertools.cycle(range(9))  # enough to make the table wider
+    prequential(zip(answering.inputs_for(model, texts), labels, strict=False), model.clone())
 
 
 @contextlib.contextmanager

@@ -220,3 +220,20 @@ def test_memory_does_not_grow_with_the_file(saved):
     tracemalloc.stop()
     assert rows == 50_000
     assert peak < 2_000_000
+
+
+@pytest.mark.parametrize(
+    ("content", "quoted"),
+    [
+        (
+            "Name;Summary;Kind\nvi;An editor, old;text\nxv;A viewer;image\n",
+            "'Name', 'Summary', 'Kind'",
+        ),
+        ("Export of May\n\nbody,team\nhello,label\nbye,sales\n", "'body', 'team'"),
+        ("message\nhello\nwell, hello\nbye\n", "'message'"),
+    ],
+)
+def test_a_missing_column_is_reported_beside_the_header_not_a_row(tmp_path, content, quoted):
+    (path := tmp_path / "rows.csv").write_text(content)
+    with pytest.raises(DataError, match=f"no column named 'text' among {quoted};"):
+        list(TextFile(path))

@@ -1,5 +1,6 @@
 """Finding columns by name, as people type them."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from river_shorttext.datasets.errors import DataError
@@ -25,7 +26,10 @@ def no_header(source: Source, candidates: list[list[str]], required: Sequence[st
     candidates = [names for names in candidates if any(map(str.strip, names))]
     if not candidates:
         return source.error("it is empty; it needs a header and at least one row")
-    best = min(candidates, key=lambda names: (len(missing(names, required)), len(names) == 1))
+    # It is the first line as wide as the rows. Cut at a wrong delimiter, few lines are alike.
+    widths = Counter(len(names) for names in candidates if len(names) > 1).most_common(1)
+    usual = next((width for width, lines in widths if 6 * lines >= len(candidates)), None)
+    best = next((names for names in candidates if len(names) == usual), candidates[0])
     found = ", ".join(repr(name[:40]) for name in best[:20])
     bare = "" if len(required) > 1 else ", or use --format lines for one text on each line"
     return source.error(
