@@ -25,7 +25,7 @@ FASTTEXT = {"wordNgrams": 2, "bucket": 200_000}  # a small table, so that starti
 
 
 class Path(NamedTuple):
-    """A way to do a job, which `run` does for so many rows."""
+    """A way to do a job, which `run` does for so many rows. A job may end in ", CONTAINER"."""
 
     job: str
     name: str
@@ -75,7 +75,7 @@ def our_paths(make, texts, labels):
             "learn": lambda X=X, y=y: exhaust(map(make().learn_many, X, y)),
             "predict": lambda X=X: exhaust(map(model.predict_many, X)),
         }.items():
-            yield Path(f"{verb} {size}", f"{verb}_many, {kind} of {size:,}", used, run)
+            yield Path(f"{verb} {size}, {kind}", f"{verb}_many, {kind} of {size:,}", used, run)
     if hasattr(model, "explain_one"):
         yield Path("explain", "explain_one", 50, lambda: exhaust(map(model.explain_one, few[:50])))
 
@@ -97,7 +97,7 @@ def vowpal_wabbit_paths(options, texts, labels):
 
 
 def fasttext_paths(texts, labels):
-    """Batches come tokenised. For single texts, tokenising is timed too."""
+    """Batches come tokenised, and are answered in kind. For single texts, tokenising is timed too."""
     train = peers.fasttext_trainer(texts, labels, epoch=3, **FASTTEXT)
     model = train()
     yield Path("learn 100000", "fastText, an epoch", 3 * len(texts), train)
@@ -109,9 +109,15 @@ def fasttext_paths(texts, labels):
             lambda k=k: exhaust(model.predict([peers.spaced(x)], k) for x in texts[:FEW]),
         )
     lines = list(map(peers.spaced, texts))
-    for size in SIZES:
-        used, X = batches(size, lines)
-        yield Path(f"predict {size}", "fastText", used, lambda X=X: exhaust(map(model.predict, X)))
+    answers = {
+        "list": model.predict,
+        "pandas": lambda X: pd.Series([top for (top,) in model.predict(X.tolist())[0]], X.index),
+        "polars": lambda X: pl.Series([top for (top,) in model.predict(X.to_list())[0]]),
+    }
+    for size, (kind, answer) in itertools.product(SIZES, answers.items()):
+        used, X = batches(size, lines, container=CONTAINERS[kind])
+        run = functools.partial(map, answer, X)
+        yield Path(f"predict {size}, {kind}", "fastText", used, lambda run=run: exhaust(run()))
 
 
 def scikit_learn_paths(texts, labels):
@@ -166,7 +172,8 @@ def measured(stream):
     def fastest(model, job):
         times = rivals.get(model, dense).items()
         return min(
-            ((time, name) for (done, name), time in times if done == job), default=(None, "")
+            ((time, name) for (done, name), time in times if done in (job, job.partition(",")[0])),
+            default=(None, ""),
         )
 
     return {
