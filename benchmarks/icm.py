@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import threadpoolctl
 from sklearn import feature_extraction, linear_model, pipeline
 
@@ -80,7 +81,9 @@ def fit_tfidf(texts, labels):
 
 
 def fit_on_vectors(texts, labels):
-    embed = rst.Word2vecExtender(base())._embed
+    def embed(some):
+        return rst.Word2vecExtender(base()).transform_many(pd.Series(some)).to_numpy()
+
     model = linear_model.LogisticRegression(C=30, max_iter=300).fit(embed(texts), labels)
     return lambda new: model.predict(embed(new))
 

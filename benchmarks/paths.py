@@ -97,7 +97,7 @@ def vowpal_wabbit_paths(options, texts, labels):
 
 
 def fasttext_paths(texts, labels):
-    """Batches come tokenised, and are answered in kind. For single texts, tokenising is timed too."""
+    """Batches come tokenised and are answered in kind. For single texts, tokenising is timed."""
     train = peers.fasttext_trainer(texts, labels, epoch=3, **FASTTEXT)
     model = train()
     yield Path("learn 100000", "fastText, an epoch", 3 * len(texts), train)

@@ -22,6 +22,8 @@ from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
 
+_FIRST_BLOCK_FEATURES = 6000  # about what it brings; a long batch skips the smaller tables
+
 
 class TableClassifier(Stateful, base.Classifier):
     """A classifier whose single kernel predicts each row from a feature table, then learns it."""
@@ -170,9 +172,9 @@ class TableClassifier(Stateful, base.Classifier):
         out = np.zeros((size if answer else 0, width_for(classes)))
         for start, stop, block in blocks:
             span, features = slice(start, stop), len(self._table)
-            if stop < size and features < len(block.ids) // 2:
+            if start == 0 and stop < size:
                 with uninterrupted():
-                    self._table.reserve(len(block.ids) // 2)
+                    self._table.reserve(_FIRST_BLOCK_FEATURES)
             step = steps.lessons(block, plan.targets[span], plan.weights[span], out[span])
             self._learn(block, step, plan.newcomers)
             if stop < size:

@@ -54,7 +54,7 @@ class Batch:
 def spans(bulk: Ints) -> list[tuple[int, int]]:
     """The start and stop of each block of rows. There is always at least one."""
     starts, cuts, size = offsets_of(bulk + _ROW_BULK), [0], _FIRST_BULK
-    if starts[-1] <= size:
+    if starts[-1] <= _BLOCK_BULK:  # too little to pay for starting a thread
         return [(0, len(bulk))]
     while cuts[-1] < len(bulk):
         cuts.append(min(int(starts.searchsorted(starts[cuts[-1]] + size)), len(bulk)))

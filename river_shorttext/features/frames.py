@@ -31,7 +31,7 @@ _KNOWN_TYPES: dict[type, tuple[Library, bool] | None] = {list: None}
 
 
 def origin_of(data: Any) -> Origin | None:
-    if hasattr(data, "to_native"):  # wrapped by narwhals
+    if hasattr(type(data), "to_native"):  # wrapped by narwhals
         data = data.to_native()
     if type(data) not in _KNOWN_TYPES:  # narwhals takes longer to tell than we to learn ten texts
         _KNOWN_TYPES[type(data)] = _identify(data)

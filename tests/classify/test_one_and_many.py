@@ -5,6 +5,7 @@ import itertools
 import pickle
 import random
 
+import narwhals
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -99,6 +100,7 @@ def test_answers_come_in_kind(make):
         zip([7, 3, 5], shares, strict=True)
     )
     assert model.predict_many(pl.Series(texts)).to_list() == predicted
+    assert model.predict_many(narwhals.from_native(series, series_only=True)).tolist() == predicted
     assert model.predict_proba_many(pl.Series(texts)).to_dicts() == shares
     for arrow in (pa.array(texts), pa.chunked_array([texts])):
         assert model.predict_many(arrow).to_pylist() == predicted
