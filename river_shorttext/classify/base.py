@@ -165,10 +165,8 @@ class TableClassifier(Stateful, base.Classifier):
         return Plan(targets, weights, dict(enumerate(new, len(self._labels))))
 
     def _teach(self, blocks: Blocks, plan: Plan, answer: bool) -> Answers:
-        size, classes = (
-            len(plan.targets),
-            max(len(self._labels), max(plan.newcomers, default=0) + 1),
-        )
+        size = len(plan.targets)
+        classes = max(len(self._labels), max(plan.newcomers, default=0) + 1)
         out = np.zeros((size if answer else 0, width_for(classes)))
         for start, stop, block in blocks:
             span, features = slice(start, stop), len(self._table)

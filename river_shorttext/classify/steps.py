@@ -25,15 +25,19 @@ class Plan(NamedTuple):
 
 
 def lessons(rows: Rows, targets: Ints, weights: Floats, probabilities: Floats) -> Step:
-    features = rows.offsets.item(-1) + rows.vectors.shape[1]
-    if rows.size <= _USUAL_SIZE > features:
-        return Step(targets, weights, probabilities, _THREAD.scratch)
-    return Step(targets, weights, probabilities, scratch_for(rows.size, features))
+    features = _features_in(rows)
+    usual = max(rows.size, features) < _USUAL_SIZE
+    scratch = _THREAD.scratch if usual else scratch_for(rows.size, features)
+    return Step(targets, weights, probabilities, scratch)
 
 
 def questions(rows: Rows, width: int) -> Step:
     nothing = np.zeros(rows.size, np.int64), np.zeros(rows.size)
     return lessons(rows, *nothing, np.empty((rows.size, width)))
+
+
+def _features_in(rows: Rows) -> int:
+    return int(rows.offsets.item(-1) + rows.vectors.shape[1])
 
 
 class _PerThread(threading.local):
@@ -52,9 +56,9 @@ def one_lesson(row: Rows, target: int, weight: float) -> Step:
     step = _THREAD.lesson
     step.targets[0] = target
     step.weights[0] = weight
-    return step if len(row.ids) + row.vectors.size < _USUAL_SIZE else lessons(row, *step[:3])
+    return step if _features_in(row) < _USUAL_SIZE else lessons(row, *step[:3])
 
 
 def one_question(row: Rows, width: int) -> Step:
-    usual = len(row.ids) + row.vectors.size < _USUAL_SIZE > width
+    usual = _features_in(row) < _USUAL_SIZE and width < _USUAL_SIZE
     return _THREAD.question if usual else questions(row, width)

@@ -95,7 +95,7 @@ class Subwords:
             for text in texts
         ]
         records = [b"".join([record for record, _ in text]) for text in chunks]
-        sizes = np.fromiter(map(len, records), np.int64, len(texts)) // UNIT.itemsize
+        sizes = lengths_of(records) // UNIT.itemsize
         units = np.frombuffer(b"".join(records), UNIT)
         names: list[str] = []
 
@@ -108,7 +108,7 @@ class Subwords:
         return Cut(Units(units, offsets_of(sizes)), spell)
 
     def known_units(self, texts: Sequence[str]) -> Units:
-        pieces = self._encode([" ".join(self._clean(text).split()) for text in texts])
+        pieces = self._encode(list(map(self._clean, texts)))
         rows = np.fromiter(itertools.chain.from_iterable(pieces), np.int64)
         units = np.zeros(len(rows), UNIT)
         units["row"] = self._rows[rows]
@@ -116,7 +116,7 @@ class Subwords:
 
     def _cut_chunk(self, chunk: str) -> tuple[bytes, list[str]]:
         """The units of a stretch without spaces, as bytes, and the word for each unknown one."""
-        clean = " ".join(self._clean(chunk).split())
+        clean = self._clean(chunk)
         [pieces] = self._encode([clean])
         units = [(0, row, 0, 0) for row in pieces if row not in self._unknown]
         words = [""] * len(units)
@@ -129,8 +129,10 @@ class Subwords:
 
     def _clean(self, text: str) -> str:
         if self._cased:
-            return normalising.visible(unicodedata.normalize("NFKC", text))
-        return normalising.normalize(text)
+            normal = normalising.visible(unicodedata.normalize("NFKC", text))
+        else:
+            normal = normalising.normalize(text)
+        return " ".join(normal.split())
 
     def _encode(self, texts: list[str]) -> list[list[int]]:
         # Some tokenizers spell a word differently after a space, as it stands in running text.

@@ -53,14 +53,14 @@ def scan(texts: Sequence[str], lengths: Ints | None = None, normal: bool = False
     codes = code_points("".join(texts))
     bounds = offsets_of(lengths_of(texts) if lengths is None else lengths)
     out, done = room_for(len(texts), len(codes) + len(codes) // 8 + _SPARE), 0
-    while (done := done + _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)) < len(
-        texts
-    ):
+    while True:
+        done += _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)
+        if done == len(texts):
+            return out
         own = code_points(normalising.normalize(texts[done]))
         if not _scan.scan(own, np.array([0, len(own)]), CHARACTERS, out, done, True):  # no room
             return scan(list(map(normalising.normalize, texts)), normal=True)
         done += 1
-    return out
 
 
 def room_for(texts: int, characters: int) -> Tokens:

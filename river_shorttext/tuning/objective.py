@@ -17,7 +17,7 @@ from river_shorttext.evaluate import stepping
 from river_shorttext.evaluate.schedule import Schedule, Slab
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features import batch
-from river_shorttext.features.transformer import parts_of
+from river_shorttext.features.transformer import learners_of
 from river_shorttext.tuning import parameters
 
 _STAGES = 8
@@ -128,7 +128,7 @@ def _split(model: Any, tuned: Collection[str]) -> tuple[compose.Pipeline | None,
 def _transformed(head: compose.Pipeline, tail: compose.Pipeline, events: Events) -> Events:
     """The events as `tail` would see them behind `head`, which learns as it would there."""
     in_arrays = len(tail) == 1 and is_ours(tail[0])
-    stateless = not any(hasattr(part, "learn_one") for part in parts_of(head[0]))
+    stateless = not learners_of(head[0])
     if in_arrays and stateless and is_compiled(compose.Pipeline(*steps_of(head), tail[0])):
         made = head[0]._batch(events.inputs)
     else:
