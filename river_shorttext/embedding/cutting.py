@@ -18,6 +18,7 @@ from river_shorttext.features import index
 from river_shorttext.features.identity import ids_of
 from river_shorttext.text import characters, normalising, single, tokenizer
 from river_shorttext.text._grams import Recipe
+from river_shorttext.text.emoji import EMOJI_PATTERN
 from river_shorttext.text.inputs import lengths_of
 
 _WORDS_ONLY = Recipe(words=1)
@@ -25,7 +26,7 @@ _BARE = {"add_special_tokens": False, "padding": None, "truncation": None}
 _WORTH_THREADS = 32  # texts
 _CACHED_CHUNKS = 50_000
 _CACHED_LENGTH = 40
-_WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|\p{{Extended_Pictographic}}")
+_WORD = regex.compile(rf"(?V1)[\w--{characters.UNSPACED_PATTERN}]+|{EMOJI_PATTERN}")
 
 
 class Cut(NamedTuple):

@@ -10,6 +10,8 @@ import unicodedata
 import numpy as np
 import regex
 
+from river_shorttext.text.emoji import EMOJI_PATTERN
+
 # The first two kinds make up words, and the last four depend on their neighbours.
 MARK, LETTER, SYMBOL, UNSPACED, SPACE, APOSTROPHE, EMOJI, FLAG_HALF, JOINER = range(9)
 CODE_BITS = 21
@@ -40,7 +42,7 @@ _PATTERNS = {
     MARK: rf"[\p{{Mark}}\p{{Emoji_Modifier}}{TAGS}]",
     SPACE: r"\s",
     FLAG_HALF: r"\p{Regional_Indicator}",
-    EMOJI: r"\p{Extended_Pictographic}",
+    EMOJI: EMOJI_PATTERN,
     UNSPACED: UNSPACED_PATTERN,
     LETTER: r"[\p{Letter}\p{Number}_]",
     APOSTROPHE: "'",

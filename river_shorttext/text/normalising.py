@@ -10,11 +10,12 @@ import unicodedata
 import regex
 
 from river_shorttext.text.characters import TAGS, ZWJ, enter
+from river_shorttext.text.emoji import EMOJI_PATTERN
 
 _BLANK = regex.compile(r"[\p{Control}\p{Surrogate}]")
 _INVISIBLE = regex.compile(rf"(?![{ZWJ}{TAGS}])\p{{Default_Ignorable_Code_Point}}")
 _NEEDS_CONTEXT = regex.compile(rf"[\P{{ccc=0}}\p{{NFC_QC=Maybe}}{ZWJ}]")
-_IDLE_JOINER = regex.compile(rf"{ZWJ}(?!\p{{Extended_Pictographic}})")
+_IDLE_JOINER = regex.compile(f"{ZWJ}(?!{EMOJI_PATTERN})")
 _SAME_AS = str.maketrans({"’": "'", "ʼ": "'", "İ": "i"})
 
 

@@ -1,4 +1,6 @@
+import hashlib
 import itertools
+import json
 import unicodedata
 
 import pytest
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from river_shorttext import Ngrams, tokenize
 from river_shorttext.text import tokenizer
 from river_shorttext.text.characters import UNSPACED_PATTERN
+from river_shorttext.text.emoji import EMOJI_PATTERN as EMOJI
 from river_shorttext.text.normalising import normalize
 
 AWKWARD = "aB 1'’_-\u200d\u200b\u00ad\u0301\u0323\ufe0f👨👩🏽🇫🇷ßİ…ﷺ退ｶﾞ가ㅋㅠ\u11a8กำ्क\0\n\ud83d"
@@ -16,7 +19,6 @@ COMPOSING = "\u09c7\u09be\u0cc6\u0cc2\u0cd5\u0e38\u0e48\u0316\u0345\u0f73\u1160\
 texts = st.text(st.sampled_from(AWKWARD + COMPOSING) | st.characters(), max_size=30)
 
 MARK = r"[\p{Mark}\p{Emoji_Modifier}\U000e0020-\U000e007f]"
-EMOJI = r"\p{Extended_Pictographic}"
 LETTER = rf"[[\p{{Letter}}\p{{Number}}_]--{UNSPACED_PATTERN}--{EMOJI}]"
 TOKEN = regex.compile(
     rf"(?V1)(?:{LETTER}|{MARK})(?:'?{LETTER}|{MARK})*"
@@ -114,3 +116,15 @@ def test_spans_lead_back_to_the_original(text):
     for token in tokens:
         assert token.text in normalize(text[token.start : token.end])
     assert [token.start for token in tokens] == sorted(token.start for token in tokens)
+
+
+def test_old_symbols_are_not_emoji_in_any_unicode():
+    assert words("★\u200d★ ❤\u200d🔥") == ["★", "★", "❤\u200d🔥"]
+
+
+def test_old_characters_are_cut_as_they_always_were():
+    """If an upgrade of Python or `regex` fails this, pin the characters that it moved."""
+    old = [c for c in map(chr, range(0x3400)) if unicodedata.ucd_3_2_0.category(c) != "Cn"]
+    old += map(chr, range(0x1F300, 0x1F700))
+    cut = scanned([f"a{c}{c}\u200d{c}" for c in old])
+    assert hashlib.sha256(json.dumps(cut).encode()).hexdigest()[:16] == "1c948e103a848323"
