@@ -97,7 +97,7 @@ def run(
             return row
         if weight == 0:
             continue
-        credit = max(_novelty(table, blend.stream, target), not switches.burst_guard)
+        credit = max(_novelty(table, blend.stream, target), 1.0 - switches.burst_guard)
         _track_recent(table, target, credit * min(weight, 1.0))
         # Until a label has come back, as none does in a sorted file, it is no fair test.
         if informed and table.totals[RUNS, target] > 1:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,14 +22,32 @@ _COMPILED = re.compile(rb"@(inline|kernel|intrinsic)|np\.dtype\(")
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """Kernels are partly LLVM and cannot run as Python, so NUMBA_DISABLE_JIT leaves them alone."""
+    with global_compiler_lock:
+        disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = disabled
+
+
+@_jit_enabled()
+def _njit(function: F, **options: Any) -> Any:
+    dispatcher = numba.njit(**options, **_OPTIONS)(function)
+    dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    return dispatcher
+
+
 def inline(function: F) -> F:
     """Compile a helper that only kernels call."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _njit(function, forceinline=True, no_cpython_wrapper=True))
 
 
 def subroutine(function: F) -> F:
     """Like `inline`, for a helper whose loops need the processor's registers to themselves."""
-    return cast(F, numba.njit(forceinline=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(F, _njit(function, forceinline=False, no_cpython_wrapper=True))
 
 
 def kernel_by_dtype(function: F) -> F:
@@ -36,9 +55,9 @@ def kernel_by_dtype(function: F) -> F:
     # Numba's cache overlooks changes to helpers in other files, so the name covers them.
     function.__qualname__ += f"_{_source_digest():08x}"
     try:
-        return cast(F, numba.njit(nogil=True, cache=True, **_OPTIONS)(function))
+        return cast(F, _njit(function, nogil=True, cache=True))
     except RuntimeError:  # no writable cache folder
-        return cast(F, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(F, _njit(function, nogil=True))
 
 
 def kernel(function: F) -> F:
