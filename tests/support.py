@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
-from river_shorttext.core.state import parameters_of
+from river_shorttext.core.parameters import parameters_of
 
 FEATURE_CLASSIFIERS = {
     "ftrl": rst.FTRLOneVsRest,

@@ -36,7 +36,6 @@ class TableClassifier(Stateful, base.Classifier):
         self.max_memory_mb = max_memory_mb
         self._table = FeatureTable(shape, max_memory_mb)
         self._labels = Labels()
-        self._edits = 0  # rises with every change, so that a copy can tell that it is stale
 
     @abc.abstractmethod
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
@@ -108,7 +107,7 @@ class TableClassifier(Stateful, base.Classifier):
         """Give a class another label. If `new` is a class already, the two become one."""
         with self._lock, uninterrupted():
             position, heir = self._labels.position(old), self._labels.target(new)
-            self._edits += 1
+            self._table.edits += 1
             if heir in (position, len(self._labels)):
                 names = self._labels.names
                 self._labels = Labels([*names[:position], new, *names[position + 1 :]])
@@ -188,7 +187,7 @@ class TableClassifier(Stateful, base.Classifier):
     def _advance(
         self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int
     ) -> None:
-        self._edits += 1
+        self._table.edits += 1
         while (row := self._run(rows, step, start, stop)) < stop:
             with self._restructuring():
                 while len(self._labels) <= step.targets[row]:
@@ -203,7 +202,7 @@ class TableClassifier(Stateful, base.Classifier):
         self._labels.add(label)
 
     def _remove_class(self, position: int, heir: int | None) -> None:
-        self._edits += 1
+        self._table.edits += 1
         self._table.remove_class(position, heir)
         self._labels = Labels(self._labels.names[:position] + self._labels.names[position + 1 :])
 

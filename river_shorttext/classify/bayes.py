@@ -11,10 +11,12 @@ from river_shorttext.classify.group_weights import GroupWeights
 from river_shorttext.classify.table import Shape
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
+from river_shorttext.core.parameters import ReadOnlyDict, guard_parameters
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 
 
+@guard_parameters("alpha", "weights", "complement", derived=["_rule"])
 class WeightedNB(TableClassifier):
     """Naive Bayes in which each attribute's likelihood is raised to the power of its weight.
 
@@ -62,9 +64,6 @@ class WeightedNB(TableClassifier):
         super().__init__(Shape(np.float64, planes=1, totals=2), max_memory_mb)
         self.alpha = checks.number("alpha", alpha, 1e-12)
         self.complement = bool(complement)
-        self._weigh(weights)
-
-    def _weigh(self, weights: Mapping[Any, float] | GroupWeights | None) -> None:
         if not isinstance(weights, Mapping | GroupWeights | None):
             raise TypeError(f"weights must be a dict, not {checks.describe(weights)}")
         named = dict(weights) if isinstance(weights, Mapping) else {}
@@ -73,7 +72,7 @@ class WeightedNB(TableClassifier):
         order, groups = ids.argsort(), (np.empty((0, 0)), np.empty((0, 0)))
         if isinstance(weights, GroupWeights):
             groups = weights.weights, weights.cuts
-        self.weights = named if isinstance(weights, Mapping) else weights
+        self.weights = ReadOnlyDict(named) if isinstance(weights, Mapping) else weights
         self._rule = _bayes.Rule(self.alpha, self.complement, ids[order], exponents[order], *groups)
 
     def _quartile_cuts(self) -> Floats:

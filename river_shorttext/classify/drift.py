@@ -10,6 +10,7 @@ from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ints
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State
 from river_shorttext.features import rows
 from river_shorttext.features.rows import Rows
@@ -18,6 +19,7 @@ _HISTORY = 10_000
 _ROUNDING = 1e-9
 
 
+@guard_parameters("threshold", "passes", "decay")
 class TimeFactor(base.Base):
     """Learn a chunk again when accuracy on it falls. Pass it as `FTRLOneVsRest(drift=...)`.
 
@@ -38,7 +40,8 @@ class TimeFactor(base.Base):
         learning rates rise by up to `1 / decay`.
     detector
         A River drift detector to use in place of the threshold. It is given 1 for each wrong
-        prediction and 0 for each right one. The classifier works on its own clone.
+        prediction and 0 for each right one, or the reverse if it is an `FHDDM`, which looks for a
+        fall. The classifier works on its own clone.
 
     Examples
     --------
@@ -92,6 +95,7 @@ class Monitor:
     def __init__(self, factor: TimeFactor) -> None:
         self.factor = factor
         self.detector = None if factor.detector is None else factor.detector.clone()
+        self._counts_hits = self.detector is not None and _looks_for_a_fall(self.detector)
         self.drifts: collections.deque[Drift] = collections.deque(maxlen=_HISTORY)
         self.rows_learnt = self.hits = 0
         self.accuracy_before = np.nan
@@ -115,7 +119,7 @@ class Monitor:
         self.hits += int(np.count_nonzero(hits))
         if self.detector is not None:
             for hit in hits.tolist():
-                self.detector.update(int(not hit))
+                self.detector.update(int(hit == self._counts_hits))
                 self.detected |= bool(self.detector.drift_detected)
         if self.rows_learnt % self.factor.chunk_size:
             features, targets, weights = lessons()  # a single row's arrays will be reused
@@ -179,3 +183,9 @@ class Monitor:
         if not known or not targets.shape == weights.shape == (features.size,):
             raise ValueError("the time factor's chunk does not match the model")
         self.chunk = [Lessons(features, targets, weights)]
+
+
+def _looks_for_a_fall(detector: Any) -> bool:
+    from river.drift.binary import FHDDM  # slow to import, so only once there is a detector
+
+    return isinstance(detector, FHDDM)

@@ -13,10 +13,12 @@ from river_shorttext.classify.steps import Plan
 from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Ints
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.features.rows import Rows
 
 
+@guard_parameters("alpha", "beta", "l1", "l2", "loss", derived=["_rule"])
 class FTRLOneVsRest(TableClassifier):
     """One linear model for each label, each learnt by FTRL-Proximal.
 

@@ -22,12 +22,20 @@ class GroupWeights:
     """
 
     def __init__(self, weights: Any, cuts: Any) -> None:
-        self.weights: Floats = np.array(weights, np.float64)
-        self.cuts: Floats = np.array(cuts, np.float64)
+        self._weights: Floats = np.array(weights, np.float64)
+        self._cuts: Floats = np.array(cuts, np.float64)
         if (self.weights.shape, self.cuts.shape) != ((BANDS, QUARTILES), (BANDS, QUARTILES - 1)):
             raise ValueError("expected 5 × 4 weights and 5 × 3 cuts")
         if not ((self.weights >= 0) & (self.weights <= 1e12)).all():
             raise ValueError("weights must be from 0 to 1e+12")
+
+    @property
+    def weights(self) -> Floats:
+        return self._weights
+
+    @property
+    def cuts(self) -> Floats:
+        return self._cuts
 
     def __repr__(self) -> str:
         return f"GroupWeights({self.weights.round(2).tolist()})"

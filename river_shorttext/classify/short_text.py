@@ -12,6 +12,7 @@ from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.explanation import Explanation
 from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core.arrays import Floats
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.embedding.extender import check_vectors
 from river_shorttext.embedding.extension import Extension
@@ -26,6 +27,7 @@ from river_shorttext.text.inputs import text_of, texts_of
 _RECIPE = Recipe(words=2, chars=4, stem=4, stride=3, phrase_value=0.8, piece_value=0.6)
 
 
+@guard_parameters("on")
 class ShortTextClassifier(TableClassifier):
     """A classifier of raw text that needs no tuning.
 

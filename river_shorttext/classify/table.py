@@ -45,6 +45,7 @@ class FeatureTable:
         self.shape = shape
         self.max_memory_mb = max_memory_mb
         self.evictions = 0
+        self.edits = 0  # its owner counts every change, so that a copy can tell that it is stale
         self.unnamed = 1 + shape.pinned
         self.check_fits(1)
         self._start(0, np.zeros(self.unnamed, SLOT))

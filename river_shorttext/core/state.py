@@ -3,14 +3,18 @@
 import _signal as signal  # type: ignore[import-not-found]  # `signal` is ten times slower
 import contextlib
 import copy
-import inspect
 import threading
 from collections.abc import Iterator
 from typing import Any, Self
 
 from river import base
 
+from river_shorttext.core.locks import new_lock
+from river_shorttext.core.parameters import parameters_of
+
 State = dict[str, Any]
+
+_NOT_BEHAVIOUR = {"__init__", "__repr__", "__str__", "__dict__", "__weakref__"}
 
 
 class Stateful(base.Estimator):
@@ -20,7 +24,7 @@ class Stateful(base.Estimator):
     """
 
     def __init__(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def _state(self) -> State:
         """What has been learnt. Arrays may be live views: hold `_lock` while using them."""
@@ -47,14 +51,22 @@ class Stateful(base.Estimator):
         return clone
 
 
-def is_ours(step: Any) -> bool:
-    """A user's subclass is not: it may have changed the methods that fast paths skip."""
-    return type(step).__module__.startswith("river_shorttext.")
+def is_ours(step: Any, methods: str = "") -> bool:
+    """Whether fast paths may stand in for those methods of `step` whose names start so.
 
-
-def parameters_of(thing: Any) -> dict[str, Any]:
-    """The arguments that build `thing` anew. It keeps each under the argument's own name."""
-    return {name: getattr(thing, name) for name in inspect.signature(type(thing)).parameters}
+    They may in this package's classes, and in a user's subclass that leaves the methods alone.
+    """
+    lineage = type(step).__mro__
+    ours = next((kind for kind in lineage if kind.__module__.startswith("river_shorttext.")), None)
+    return ours is not None and not any(
+        name.startswith(methods)
+        and name not in _NOT_BEHAVIOUR
+        and (hasattr(ours, name) or name.startswith("learn_"))  # River calls any that it finds
+        and (callable(member) or hasattr(member, "__get__"))
+        for kind in lineage
+        if kind not in ours.__mro__
+        for name, member in vars(kind).items()
+    )
 
 
 def check_shapes(state: State, **shapes: tuple[int, ...]) -> None:

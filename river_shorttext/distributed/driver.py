@@ -1,6 +1,8 @@
 """Dealing rows to the workers in rounds, and merging what comes back."""
 
+import contextlib
 import itertools
+import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -39,15 +41,28 @@ class Driver:
         self.parts, self.workers, self.sync_every = parts, workers, sync_every
         self.address, self.timeout = address, timeout
         self.pool: Pool | None = None
+        self._starting = threading.Lock()
         self.rows_learnt = parts.classifier.n_features // _FEATURES_PER_ROW
 
     def start(self) -> Pool:
-        if self.pool is None:
-            sync = self.sync = Sync(self.parts)
-            self.pool = Pool(
-                self.workers, lambda _: Job(Replica, (sync.start(),)), self.address, self.timeout
-            )
-        return self.pool
+        with self._starting:
+            if self.pool is None:
+                sync = self.sync = Sync(self.parts)
+                self.pool = Pool(
+                    self.workers,
+                    lambda _: Job(Replica, (sync.start(),)),
+                    self.address,
+                    self.timeout,
+                )
+            return self.pool
+
+    @contextlib.contextmanager
+    def locked(self, rows: int) -> Iterator[None]:
+        """Lock the model to play some rows. Ray starts first: it forks, which waits for locks."""
+        if rows >= (1 if self.sync_every else _WORTH_A_CALL):
+            self.start()
+        with self.parts.classifier._lock:
+            yield
 
     def close(self) -> None:
         pool, self.pool = self.pool, None

@@ -5,6 +5,7 @@ from typing import Any
 from river_shorttext.classify import ShortTextClassifier
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.classify.pipelines import is_compiled, steps_of
+from river_shorttext.core.parameters import parameters_of
 from river_shorttext.embedding import Word2vecExtender
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.features import frames
@@ -40,6 +41,10 @@ class Parts:
     def extensions(self) -> list[Extension]:
         """Those of the extenders that have a base."""
         return [each._extension for each in self.extenders if each._extension is not None]
+
+    @property
+    def parameters(self) -> list[dict[str, Any]]:
+        return [parameters_of(part) for part in (*self._readers, self.classifier)]
 
     def columns(self, X: Any) -> tuple[Columns, frames.Origin | None]:
         """The checked texts of a batch, and its origin."""

@@ -8,7 +8,7 @@ from river_shorttext.classify import Drift, FTRLOneVsRest
 from river_shorttext.classify.answers import Answers
 from river_shorttext.classify.steps import Plan
 from river_shorttext.core import checks
-from river_shorttext.core.state import parameters_of
+from river_shorttext.core.parameters import guard_parameters, parameters_of
 from river_shorttext.distributed.driver import Driver
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.pool import Traffic
@@ -16,6 +16,7 @@ from river_shorttext.features import frames
 from river_shorttext.text.columns import Columns
 
 
+@guard_parameters()
 class Sharded(base.Classifier):
     """A model whose batches are featurised, predicted and learnt by Ray actors.
 
@@ -111,12 +112,12 @@ class Sharded(base.Classifier):
 
     def _predict(self, texts: Columns) -> Answers:
         nothing = np.zeros(texts.size, np.int64), np.zeros(texts.size)
-        with self._parts.classifier._lock:
+        with self._driver.locked(texts.size):
             return self._driver.play(texts, Plan(*nothing, {}), answer=True)
 
     def _test_then_train(self, X: Any, y: Any, w: Any = None, answer: bool = True) -> Answers:
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
-        with classifier._lock:
+        with self._driver.locked(texts.size):
             return self._driver.play(texts, classifier._lesson_plan(texts.size, y, w), answer)
 
     @property

@@ -1,6 +1,7 @@
 """The driver's record of what its replicas lack."""
 
 import pickle
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Sync:
             each for each in dict.fromkeys(given) if each is not None
         ]
         self.changed: list[Ids] = []
-        self.stamp: tuple[int, ...] | None = self._stamp()
+        self.stamp: tuple[Any, ...] | None = self._stamp()
         self.rounds = [each._round for each in parts.extensions]
 
     def start(self) -> Update:
@@ -51,19 +52,24 @@ class Sync:
         self.stamp, self.changed, self.rounds = None, [], [each._round for each in extensions]
         return pickle.dumps(update, protocol=5)
 
-    def mark(self) -> tuple[int, ...]:
+    def mark(self) -> tuple[Any, ...]:
         """Call this before a merge, and pass the result to `merged`."""
         return self._stamp()[1:]
 
-    def merged(self, mark: tuple[int, ...], changed: list[Ids]) -> None:
+    def merged(self, mark: tuple[Any, ...], changed: list[Ids]) -> None:
         """Replicas now lack only the `changed` features."""
         self.changed = changed
-        self.stamp = self.parts.classifier._edits, *mark
+        self.stamp = self.parts.classifier._table.edits, *mark
 
-    def _stamp(self) -> tuple[int, ...]:
+    def _stamp(self) -> tuple[Any, ...]:
         classifier = self.parts.classifier
         evictions = (extension.evictions for extension in self.parts.extensions)
-        return classifier._edits, classifier._table.evictions, *evictions
+        return (
+            classifier._table.edits,
+            classifier._table.evictions,
+            *evictions,
+            self.parts.parameters,
+        )
 
     def _changes(self) -> changes.Changes | None:
         if not self.changed:

@@ -9,6 +9,7 @@ from river import base as river
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints, offsets_of
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.extension import Extension
@@ -28,6 +29,7 @@ _OWN_DIM = 200
 _Keys = tuple[list[str], Ids]  # the name and the id of each axis
 
 
+@guard_parameters("on", "threshold", "scale", "warm_up", "seed")
 class Word2vecExtender(BatchTransformer):
     """The mean word vector of a text. Words that the base lacks get vectors from the stream.
 
@@ -74,7 +76,7 @@ class Word2vecExtender(BatchTransformer):
     [^1]: Hu, Hu and Li, on distributed short-text stream classification (ICM-Word2vec).
     """
 
-    _signed = True
+    _signed = _makes_frames = True
 
     def __init__(
         self,
@@ -201,7 +203,7 @@ class Word2vecExtender(BatchTransformer):
                 stop = start + self.chunk_size - len(self._chunk)
                 arrived = [text[:_BUFFERED_LENGTH] for text in texts[start:stop]]
                 if stop > len(texts):
-                    self._chunk += arrived
+                    self._chunk.extend(arrived)
                 else:
                     with uninterrupted():
                         self._end_chunk(self._chunk + arrived)

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from river_shorttext.core.arrays import Array
-from river_shorttext.core.state import parameters_of
+from river_shorttext.core.parameters import parameters_of
 from river_shorttext.embedding import cutting, hub, vector_files, word2vec
 from river_shorttext.embedding._vectors import UNKNOWN, Tree
 from river_shorttext.features.dicts import MAX_VALUE

@@ -38,7 +38,9 @@ def play(model: Any, events: Events, need_probabilities: bool = False) -> Outcom
     if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(last):
         raise TypeError(f"the data set has sample weights, but {last} takes none")
     # A classifier with its own `predict_one` may not answer with its most probable label.
-    most_probable = is_ours(last) or type(last).predict_one is base.Classifier.predict_one
+    most_probable = (
+        is_ours(last, "predict") or type(last).predict_one is base.Classifier.predict_one
+    )
     return one_by_one(model, events, need_probabilities or most_probable)
 
 

@@ -81,15 +81,15 @@ def of_matrix(
 
 
 def of_features(X: Any, signed: bool) -> Batch:
-    """A batch from a frame, a list of dicts or a batch. Negative values need `signed`."""
+    """A batch from a frame, dict of columns, list of dicts or batch. Negatives need `signed`."""
     if isinstance(X, Batch):
         if X.signed and not signed:
-            raise ValueError("this classifier needs counts, but word vectors have negative values")
+            raise ValueError("this classifier needs counts, not word vectors or negative values")
         return X
     origin = frames.origin_of(X)
     if origin and origin.is_frame:
         return _of_frame(origin, signed)
-    parts = each_row(lambda x: dicts.row_of(x, signed), frames.to_list(X, "feature dicts"))
+    parts = each_row(lambda x: dicts.row_of(x, signed), frames.to_dicts(X))
     return of_rows(rows.stack(parts), origin, signed)
 
 
@@ -107,7 +107,7 @@ def _of_frame(origin: frames.Origin, signed: bool) -> Batch:
         return of_rows(ready, origin, signed)
     matrix = frame.to_numpy() if names else np.empty((len(frame), 0))
     if matrix.dtype.kind not in "biuf":  # the check on dicts names the value that is no number
-        return replace(of_features(frame.rows(named=True), signed), origin=origin)
+        return replace(of_features(frames.to_dicts(origin.data), signed), origin=origin)
     matrix = np.ascontiguousarray(matrix, np.float64)
     if (bad := dicts.first_invalid(matrix.ravel(), signed)) >= 0:
         row, column = divmod(bad, len(names))

@@ -31,8 +31,11 @@ def row_of(x: Any, signed: bool) -> Rows:
             "for raw text, put Ngrams() in front or use ShortTextClassifier"
         )
     keys, numbers = list(x), list(x.values())
-    if (latest := _THREAD.latest) and latest[:2] == (keys, numbers) and signed >= latest[2]:
-        return latest[3]
+    try:
+        if (latest := _THREAD.latest) and latest[:2] == (keys, numbers) and signed >= latest[2]:
+            return latest[3]
+    except (TypeError, ValueError):  # pd.NA and arrays cannot be compared; they are refused below
+        pass
     try:
         values = np.frombuffer(struct.pack(f"{len(x)}d", *numbers))
     except (struct.error, OverflowError):

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Array
-from river_shorttext.core.checks import describe
+from river_shorttext.core.checks import describe, same_length
 
 
 class Library(NamedTuple):
@@ -66,6 +66,20 @@ def to_list(data: Any, what: str) -> list[Any]:
             "wrap it in a list, or call the _one method"
         )
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
+
+
+def to_dicts(data: Any) -> list[Any]:
+    """The rows of a frame or of a dict of columns, or else the items of `data`."""
+    import narwhals.stable.v2 as nw
+
+    if (origin := origin_of(data)) and origin.is_frame:
+        return list(nw.from_native(origin.data).iter_rows(named=True))
+    if not isinstance(data, Mapping):
+        return to_list(data, "feature dicts")
+    columns = [to_list(column, f"values of {name!r}") for name, column in data.items()]
+    for name, column in zip(data, columns, strict=True):
+        same_length(column, len(columns[0]), f"values of {name!r}")
+    return [dict(zip(data, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def repeatable(data: Any) -> Any:

@@ -7,9 +7,10 @@ import numpy as np
 from river import base, compose
 
 from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.core.checks import each_row
 from river_shorttext.core.state import Stateful
 from river_shorttext.features import frames, rows
-from river_shorttext.features.batch import Batch, computed, of_rows
+from river_shorttext.features.batch import Batch, computed, of_features, of_rows
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.rows import Rows
 
@@ -18,6 +19,7 @@ class BatchTransformer(Stateful, base.Transformer):
     """A transformer that can hand its features to a classifier in arrays."""
 
     _signed = False  # whether they may be negative
+    _makes_frames = False  # whether `transform_many` answers a frame with a frame
 
     @abc.abstractmethod
     def _row(self, x: Any) -> Rows:
@@ -41,12 +43,26 @@ class BatchTransformer(Stateful, base.Transformer):
 
 
 class TransformerUnion(compose.TransformerUnion):
-    """River's union, except that it joins the batches of this package's transformers."""
+    """River's union, except that it joins batches, and that a word never replaces a column."""
+
+    def transform_one(self, x: Any) -> dict[Any, Any]:
+        words: dict[Any, Any] = {}
+        columns: dict[Any, Any] = {}
+        for part in reversed(parts_of(self)):
+            (words if isinstance(part, BatchTransformer) else columns).update(part.transform_one(x))
+        if taken := words.keys() & columns.keys():
+            words = {f"text:{key}" if key in taken else key: count for key, count in words.items()}
+        return words | columns
 
     def transform_many(self, X: Any) -> Any:
-        if all(isinstance(part, BatchTransformer) for part in parts_of(self)):
+        ours = [part for part in parts_of(self) if isinstance(part, BatchTransformer)]
+        if len(ours) == len(parts_of(self)):
             return lasting_batch(self, X)
-        return super().transform_many(X)
+        origin = frames.origin_of(X)
+        if origin and all(part._makes_frames for part in ours):
+            return super().transform_many(X)
+        joined = computed(of_features(each_row(self.transform_one, frames.to_dicts(X)), True))
+        return of_rows(joined, origin, signed=bool((joined.values < 0).any()))
 
     def _batch(self, X: Any) -> Batch:
         X = frames.repeatable(X)
@@ -78,6 +94,7 @@ def lasting_batch(transformer: Any, X: Any) -> Batch:
 
 
 def parts_of(transformer: Any) -> list[Any]:
-    """The members of a union, or else the transformer itself."""
-    is_union = isinstance(transformer, compose.TransformerUnion)
-    return list(transformer.transformers.values()) if is_union else [transformer]
+    """The members of a union and of the unions in it, or else the transformer itself."""
+    if not isinstance(transformer, compose.TransformerUnion):
+        return [transformer]
+    return [part for member in transformer.transformers.values() for part in parts_of(member)]

@@ -27,6 +27,10 @@ class ModelFileError(ValueError):
     """A file that cannot be loaded as a model."""
 
 
+def can_hold(array: Array) -> bool:
+    return array.ndim > 0 and array.dtype.newbyteorder("<").str in _DTYPES
+
+
 def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Array]) -> None:
     header = header | {
         "arrays": [(array.dtype.newbyteorder("<").str, array.shape) for array in arrays]

@@ -4,7 +4,6 @@ Anything but a scalar or a list becomes an object with one key, which says what 
 """
 
 import contextlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,11 @@ from river_shorttext import classify, embedding, text
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.checks import describe
-from river_shorttext.core.state import Stateful, parameters_of
+from river_shorttext.core.parameters import ReadOnlyDict, parameters_of
+from river_shorttext.core.state import Stateful
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.transformer import TransformerUnion
+from river_shorttext.persistence.container import can_hold
 
 _SCALARS = {str, int, float, bool, type(None)}
 _NUMPY_SCALARS = {t.name: np.dtype(t.name).type for t in map(np.dtype, "?bhiqBHIQefd")}
@@ -55,9 +56,9 @@ class Encoder:
             return value if set(map(type, value)) <= _SCALARS else list(map(self.encode, value))
         if type(value) is tuple:
             return {"tuple": self.encode(list(value))}
-        if isinstance(value, Mapping):
+        if type(value) in (dict, ReadOnlyDict):  # some of River's estimators are mappings too
             return {"dict": [self.encode(list(pair)) for pair in value.items()]}
-        if isinstance(value, np.ndarray):
+        if isinstance(value, np.ndarray) and can_hold(value):
             self.arrays.append(value)
             return {"array": None}
         if name := _numpy_name(value):

@@ -8,7 +8,6 @@ import numpy as np
 from river_shorttext.core.arrays import Ints
 from river_shorttext.core.checks import describe, each_row, is_missing
 from river_shorttext.features import frames
-from river_shorttext.text.columns import Columns
 
 MAX_LENGTH = 1_000_000
 
@@ -45,22 +44,25 @@ def text_of(x: Any, on: Hashable | None) -> str:
 
 
 def texts_of(X: Any, on: Hashable | None) -> Texts:
-    """The texts in a batch: a list or series of texts or, with `on`, a frame or list of dicts."""
-    if isinstance(X, Columns):
-        X, on = X[on], None
+    """The texts in a list or series or, with `on`, in a frame, dict of columns or list of dicts."""
     origin = frames.origin_of(X)
     if origin and origin.is_frame:
-        if on is None or on not in origin.columns:
-            raise TypeError(
-                f"got a frame with the columns {origin.columns[:20]} and on={on!r}; "
-                "set `on` to the column that holds the text"
-            )
-        X, on = origin.data[on], None
+        X, on = _column(origin.data, origin.columns, on), None
+    elif type(X) is not list and isinstance(X, Mapping):
+        X, on = _column(X, list(X), on), None
     texts = frames.to_list(X, "texts")
     if on is not None or (lengths := _lengths_if_plain(texts)) is None:
         texts = each_row(lambda x: text_of(x, on), texts)
         lengths = lengths_of(texts)
     return Texts(texts, lengths, origin)
+
+
+def _column(table: Any, names: list[Any], on: Hashable | None) -> Any:
+    if on not in names:
+        raise TypeError(
+            f"got the columns {names[:20]} and on={on!r}; set `on` to the one that holds the text"
+        )
+    return table[on]
 
 
 def lengths_of(items: Sequence[Sized]) -> Ints:

@@ -4,6 +4,7 @@ from typing import Any
 from river import base
 
 from river_shorttext.core import checks
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer, lasting_batch
@@ -12,6 +13,7 @@ from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
 
 
+@guard_parameters("on", "words", "chars", derived=["_recipe"])
 class Ngrams(BatchTransformer):
     """Counts of words, runs of words and pieces of words, in any script.
 

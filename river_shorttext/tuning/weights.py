@@ -84,7 +84,7 @@ def fit_weights(
         genes = np.array([[*candidate.values(), 1] for candidate in search.ask()], np.float32)
         search.tell([_fitness(np.tensordot(each, terms, 1), truth, fitness) for each in genes])
     best = np.reshape(list(search.best_params.values()), (BANDS, QUARTILES))
-    bayes._weigh(GroupWeights(best, bayes._quartile_cuts()))
+    bayes.weights = GroupWeights(best, bayes._quartile_cuts())
     return fitted
 
 
@@ -120,7 +120,7 @@ def _out_of_fold(
         questions, cuts = batch.of_rows(features.where(chosen)), counts._quartile_cuts()
         logs = np.zeros((_GROUPS + 1, classes, len(questions)), np.float32)
         for group, alone in enumerate(np.eye(_GROUPS + 1, _GROUPS)):
-            counts._weigh(GroupWeights(alone.reshape(BANDS, QUARTILES), cuts))
+            counts.weights = GroupWeights(alone.reshape(BANDS, QUARTILES), cuts)
             logs[group, counts.labels] = np.log(counts._probabilities(questions).T + 1e-300)
         logs[:-1] -= logs[-1]
         logs[-1, np.isin(np.arange(classes), counts.labels, invert=True)] = -1e30

@@ -83,3 +83,36 @@ def test_ctrl_c_keeps_a_prefix_of_whole_rows(delay, timed):
     twin.learn_many(texts[:rows], labels[:rows])
     assert rows < len(texts)
     assert state_of(model) == state_of(twin)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_child_forked_while_threads_learn_and_save_has_a_whole_model(tmp_path):
+    texts, labels = text_stream(2000, classes=12, words=3000)
+    model = rst.ShortTextClassifier(max_memory_mb=0.3)
+    other = rst.Word2vecExtender(random_vectors()) | rst.FTRLOneVsRest()
+    done = threading.Event()
+
+    def repeat(call, *args):
+        while not done.is_set():
+            call(*args)
+
+    def child():
+        try:
+            signal.signal(signal.SIGALRM, signal.SIG_DFL)
+            signal.alarm(120)  # ends a child that hangs
+            whole = model._table.totals[0].sum() % len(texts) == 0
+            with ThreadPoolExecutor(2) as own:
+                list(own.map(lambda each: each.learn_many(texts, labels), [model, other]))
+            os._exit(0 if whole else 2)
+        finally:
+            os._exit(1)
+
+    with ThreadPoolExecutor(3) as threads:
+        busy = [threads.submit(repeat, each.learn_many, texts, labels) for each in (model, other)]
+        busy.append(threads.submit(repeat, rst.save, other, tmp_path / "model.rst"))
+        try:
+            statuses = [os.waitpid(os.fork() or child(), 0)[1] for _ in range(5)]
+        finally:
+            done.set()
+    assert statuses == [0] * 5
+    assert [each.exception() for each in busy] == [None] * 3

@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import random
 
 import pytest
 from river import drift
@@ -66,6 +67,15 @@ def test_splitting_and_pickling_change_nothing(trigger):
     assert any(each.row > 800 * 6 / 7 for each in one.drifts)
     assert many.drifts == one.drifts
     assert state_of(many)["table"] == state_of(one)["table"]
+
+
+@pytest.mark.parametrize("name", ["DDM", "EDDM", "FHDDM", "HDDMA", "HDDMW"])
+def test_every_one_sided_detector_finds_a_worsening(name):
+    rng = random.Random(0)
+    model = rst.FTRLOneVsRest(drift=getattr(drift.binary, name)())
+    for noise in (0.05, 0.5):
+        model.learn_many([{"a": 1}] * 3000, [rng.random() < noise for _ in range(3000)])
+    assert any(3000 < each.row <= 3300 for each in model.drifts)
 
 
 def test_the_report_counts_drifts_from_its_own_first_row():

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from river import compose, drift, feature_extraction
+from river import compose, drift, feature_extraction, multioutput
 
 import river_shorttext as rst
 from tests.persistence import models
@@ -95,8 +95,12 @@ def learnt(label):
         type("Mine", (rst.Ngrams,), {})(),
         learnt(enum.IntEnum("Team", "A").A),
         learnt((1, 2)),
+        multioutput.PerOutputClassifier(rst.ShortTextClassifier()),
+        rst.Ngrams() | multioutput.ClassifierChain(rst.WeightedNB()),
+        rst.Word2vecExtender(seed=np.array(1)),
+        rst.Word2vecExtender(seed=np.ones(1, np.uint8)),
     ],
-    ids=["step", "detector", "subclass", "enum", "tuple"],
+    ids=["step", "detector", "subclass", "enum", "tuple", "outputs", "chain", "0-d", "uint8"],
 )
 def test_what_is_foreign_points_to_pickle(model, path):
     with pytest.raises(TypeError, match="use pickle"):
