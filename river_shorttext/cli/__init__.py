@@ -27,6 +27,6 @@ __all__ = ["main"]
 def main() -> None:
     """Classify short texts, learning from one row after another.
 
-    FILE is CSV, TSV, JSON Lines, Parquet, xlsx or fastText lines, and - is standard input.
+    FILE is CSV, TSV, JSON, Parquet, xlsx or fastText lines, and - is standard input.
     Columns named text and label are found without options.
     """

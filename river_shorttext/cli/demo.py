@@ -1,8 +1,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing
 from river_shorttext.core.extras import require
@@ -14,7 +12,7 @@ if TYPE_CHECKING:
 _WINDOW, _BAR = 1000, 30
 
 
-@click.command()
+@options.command
 @options.report
 @options.as_json
 def demo(page: Path | None, as_json: bool) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from river_shorttext.cli import signals
 from river_shorttext.core.display import printable
 
 _EXPECTED = OSError, ValueError, TypeError, ImportError, RuntimeError, MemoryError
@@ -17,7 +18,8 @@ class OneLineErrors(click.Group):
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")  # for locales other than UTF-8
         try:
-            return super().invoke(ctx)
+            with signals.raised():
+                return super().invoke(ctx)
         except click.exceptions.Exit:  # a RuntimeError, raised by --help
             raise
         except (*_EXPECTED, click.UsageError, KeyboardInterrupt) as error:
@@ -31,6 +33,8 @@ class OneLineErrors(click.Group):
 def _describe(error: BaseException) -> tuple[str, int]:
     """The message and the exit status. A signal's status is the one that a shell would give."""
     match error:
+        case signals.Stopped(number=number):
+            return "interrupted", 128 + number
         case KeyboardInterrupt():
             return "interrupted", 130
         case BrokenPipeError():

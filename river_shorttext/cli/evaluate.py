@@ -1,8 +1,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
-
 import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing
 from river_shorttext.core.extras import require
@@ -12,7 +10,7 @@ if TYPE_CHECKING:
     from river_shorttext.evaluate import Report
 
 
-@click.command()
+@options.command
 @options.labelled_texts
 @options.model("Start from this saved model. Its file is not changed.", required=False)
 @options.recipe

@@ -7,7 +7,7 @@ from river_shorttext.cli import models, options, printing
 _FACTS = "text", "label", "probability", "rival", "score", "prior", "relabelling"
 
 
-@click.command()
+@options.command
 @click.argument("texts", metavar="TEXT...", nargs=-1, required=True)
 @options.model("The saved model.")
 @options.as_json

@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
+from river_shorttext.cli import printing
+from river_shorttext.cli.labels import LabelWatch
+
 if TYPE_CHECKING:
     from river_shorttext.datasets import Table
 
@@ -19,16 +22,21 @@ class Input:
     text: str
     encoding: str
     format: str | None
+    no_header: bool
     label: str = "label"
 
     @property
     def file(self) -> Path | IO[Any]:
         return sys.stdin if self.path == "-" else Path(self.path)
 
+    @property
+    def layout(self) -> dict[str, Any]:
+        return {"encoding": self.encoding, "format": self.format, "header": not self.no_header}
+
     def table(self) -> "Table":
         from river_shorttext.datasets import Table
 
-        return Table(self.path, [self.text], encoding=self.encoding, format=self.format)
+        return Table(self.path, [self.text], **self.layout)
 
 
 class Lessons:
@@ -38,31 +46,40 @@ class Lessons:
         from river_shorttext.cli.models import labels_of
         from river_shorttext.datasets import TextFile
 
-        self._model = model
+        self._model, classes = model, labels_of(model)
+        self._name = "standard input" if source.path == "-" else source.path
         self.file = TextFile(
-            source.path,
-            source.text,
-            source.label,
-            encoding=source.encoding,
-            format=source.format,
-            classes=labels_of(model),
+            source.path, source.text, source.label, classes=classes, **source.layout
         )
+        self.labels = LabelWatch(self._name, source.label, classes)
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         for inputs, labels in self.batches(4096):
             yield from zip(inputs, labels, strict=True)
 
     def batches(self, size: int) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The rows, `size` at a time. Evaluation looks for this method."""
+        from river_shorttext.datasets.files.text_file import regrouped
+
+        with self.file.open() as table:
+            yield from regrouped(self.arrivals(table), size)
+
+    def arrivals(self, table: "Table") -> Iterator[tuple[list[Any], list[Any]]]:
+        """The rows of the opened file as they are read, some hundreds at a time."""
         from river_shorttext.evaluate.answering import inputs_for
 
-        labels = None
-        for texts, labels in self.file.batches(size):
+        for texts, labels in self.file.labelled(table):
+            self.labels.add(labels)
             yield inputs_for(self._model, texts), labels
-        if labels is None:
-            name = "standard input" if self.file.path == "-" else self.file.path
+        self.labels.refuse_ids()
+        if not self.labels.rows:
             if self.file.unlabelled:
-                raise ValueError(f"{name}: no row has a label in the column {self.file.label!r}")
-            raise ValueError(f"{name}: it has no rows")
+                raise ValueError(
+                    f"{self._name}: no row has a label in the column {self.file.label!r}"
+                )
+            raise ValueError(f"{self._name}: it has no rows")
+        for doubt in self.labels.doubts():
+            printing.note(doubt)
 
 
 def check_output(output: Path | IO[Any], **others: Path | IO[Any] | None) -> None:
@@ -72,6 +89,11 @@ def check_output(output: Path | IO[Any], **others: Path | IO[Any] | None) -> Non
         if other is not None and _identity(output) == _identity(other):
             raise ValueError(f"{name} is also the {role}; write to another file")
     if isinstance(output, Path):
+        if (
+            isinstance(read := others.get("input"), Path)
+            and read.resolve() in output.resolve().parents
+        ):
+            raise ValueError(f"{name} is inside the input; write to another folder")
         is_device = output.exists() and not output.is_file()
         if not is_device and not os.access(output.resolve().parent, os.W_OK):
             raise ValueError(f"{name}: its folder is missing or read-only")

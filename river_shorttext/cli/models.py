@@ -71,6 +71,29 @@ def load(path: Path, trained: bool = False) -> Any:
     return model
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other commands from changing a model's file. The system unlocks it if this one dies."""
+    import filelock
+
+    from river_shorttext.core.files import remove_drafts
+
+    target = path.resolve()
+    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        holding = lock.acquire(timeout=0)
+    except filelock.Timeout:
+        printing.note(f"Waiting for another command that is changing {path}.")
+        holding = lock.acquire()
+    with holding:
+        try:
+            remove_drafts(path)
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # on Windows, filelock removes it
+                Path(lock.lock_file).unlink()  # those who wait notice, and lock a new one
+
+
 def labels_of(model: Any) -> list[Any]:
     return list(_last_step(model).labels)
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import collections
 import dataclasses
 import functools
 from collections.abc import Callable
@@ -16,6 +17,21 @@ Decorator = Callable[[Command], Command]
 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
+
+
+class _NoRepeats(click.Command):
+    """Refuses an option that is given twice, of which click would keep only the last value."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args.copy())
+        for option, times in collections.Counter(given).items():
+            if times > 1 and isinstance(option, click.Option) and not option.multiple:
+                raise click.UsageError(f"{option.opts[0]} is given {times} times; give it once")
+        return super().parse_args(ctx, args)
+
+
+def command(function: Command) -> click.Command:
+    return click.command(cls=_NoRepeats)(function)
 
 
 def _gathered(name: str, kind: Any, *parameters: Decorator) -> Decorator:
@@ -48,6 +64,11 @@ _format = click.option(
     help="csv, tsv, plain-tsv, quoted-tsv, jsonl, parquet, xlsx, fasttext or lines. "
     "By default, from FILE's name or first line.",
 )
+_header = click.option(
+    "--no-header",
+    is_flag=True,
+    help="FILE starts with its first row. The columns are then 1, 2 and so on.",
+)
 _memory = click.option(
     "--max-memory-mb",
     type=click.FloatRange(min=0, min_open=True),
@@ -60,9 +81,9 @@ def _pipeline(*choices: str, help: str) -> Decorator:
     return click.option("--pipeline", type=click.Choice(choices), default=choices[0], help=help)
 
 
-texts = _gathered("source", Input, _file, _column("text"), _encoding, _format)
+texts = _gathered("source", Input, _file, _column("text"), _header, _encoding, _format)
 labelled_texts = _gathered(
-    "source", Input, _file, _column("text"), _column("label"), _encoding, _format
+    "source", Input, _file, _column("text"), _column("label"), _header, _encoding, _format
 )
 recipe = _gathered(
     "recipe",

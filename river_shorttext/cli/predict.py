@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LIKE_INPUT = {"csv": "csv", "jsonl": "jsonl", "parquet": "csv", "xlsx": "csv"}  # others: TSV
 
 
-@click.command()
+@options.command
 @options.texts
 @options.model("The saved model.")
 @click.option(
@@ -32,13 +32,21 @@ _LIKE_INPUT = {"csv": "csv", "jsonl": "jsonl", "parquet": "csv", "xlsx": "csv"} 
     default=0.0,
     help="Leave the label empty below this.",
 )
-@click.option("--prefix", help="Put this before the names of the two new columns.")
+@click.option(
+    "--top",
+    type=options.POSITIVE,
+    default=1,
+    metavar="K",
+    help="Give the K best labels: also label_2, confidence_2 and so on.",
+)
+@click.option("--prefix", help="Put this before the names of the new columns.")
 @click.option("--json", "as_json", is_flag=True, help="Write JSON Lines.")
 def predict(
     source: inputs.Input,
     model_path: Path,
     output: Path | None,
     min_confidence: float,
+    top: int,
     prefix: str | None,
     as_json: bool,
 ) -> None:
@@ -47,16 +55,16 @@ def predict(
     If FILE has a column of either name, the new ones are predicted_label and
     predicted_confidence. On a pipe, each line is answered as it arrives.
     """
-    from river_shorttext.datasets.files import labelled, writing
-    from river_shorttext.evaluate.answering import predict_with_confidence
+    from river_shorttext.cli.ranking import ranked
+    from river_shorttext.datasets.files import formats, labelled, writing
 
     output = None if output == Path("-") else output
     inputs.check_output(output or sys.stdout, input=source.file, model=model_path)
-    named = writing.format_of(output) if output else None
+    named = formats.SUFFIXES.get(formats.suffix_of(output)) if output else None
     if as_json and named not in (None, "jsonl"):
         raise click.UsageError(f"--json writes JSON Lines, which {output} is not")
     model, tally = models.load(model_path, trained=True), Counter[str]()
-    answer = functools.partial(predict_with_confidence, model)
+    answer = functools.partial(ranked, model, top)
     quiet = False if output is None and sys.stdout.isatty() else None
     with (
         models.working(),
@@ -68,8 +76,9 @@ def predict(
         def watched(parts: Iterable["Labelled"]) -> Iterator["Labelled"]:
             for part in parts:
                 yield part
-                doubtful = int((part.confidence < min_confidence).sum())
-                tally.update(rows=len(part.labels), doubtful=doubtful)
+                _, confidence = part.ranks[0]
+                doubtful = int((confidence < min_confidence).sum())
+                tally.update(rows=len(confidence), doubtful=doubtful)
                 bar.update(table.progress, f"{tally['rows']:,} rows")
 
         parts = labelled.label_table(table, answer, models.labels_of(model), min_confidence, prefix)

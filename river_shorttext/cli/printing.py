@@ -22,7 +22,7 @@ def note(text: str) -> None:
 
 
 def as_json(data: dict[str, Any]) -> None:
-    click.echo(json.dumps(data, allow_nan=False))
+    click.echo(json.dumps(data, allow_nan=False, default=lambda number: number.item()))  # NumPy's
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,3 +1,4 @@
+import contextlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ if TYPE_CHECKING:
     from river_shorttext.tuning import Result
 
 
-@click.command()
+@options.command
 @options.labelled_texts
 @options.model("Train the best model on FILE and save it here.", required=False)
 @click.option("--overwrite", is_flag=True, help="Let --model replace an existing file.")
@@ -42,9 +43,9 @@ def tune(
     """
     if model_path is not None:
         inputs.check_output(model_path, input=source.file)
-        if model_path.exists() and not overwrite:
+    with models.locked(model_path) if model_path else contextlib.nullcontext(), models.working():
+        if model_path is not None and model_path.exists() and not overwrite:
             raise ValueError(f"{model_path} exists; choose another path, or add --overwrite")
-    with models.working():
         model = recipe.build()
         lessons = inputs.Lessons(source, model)
         rows, space = list(lessons), _space(recipe.pipeline)

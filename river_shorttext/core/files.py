@@ -1,9 +1,11 @@
 """Writing a file so that it is either replaced whole or left as it was."""
 
 import contextlib
+import glob
 import os
 import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +19,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             yield device
         return
     target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.tmp")
+    draft = target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(4)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
@@ -32,3 +34,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def remove_drafts(path: str | os.PathLike[str]) -> None:
+    """Remove what killed processes were writing for `path`. No living one may be writing it."""
+    target = Path(path).resolve()
+    for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}*.tmp"):
+        draft.unlink(missing_ok=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    """Short enough for any file system, and different for long names that start alike."""
+    return f".{target.name[:50]}.{zlib.crc32(os.fsencode(target.name)):08x}."

@@ -151,7 +151,10 @@ class Report:
         return {
             "model": self.model,
             **{name: None if math.isnan(value) else value for name, value in figures.items()},
-            "per_class": [{"label": y, **each._asdict()} for y, each in self.per_class.items()],
+            "per_class": [
+                {"label": y.item() if isinstance(y, np.generic) else y, **each._asdict()}
+                for y, each in self.per_class.items()
+            ],
         }
 
     def plot(self) -> Any:

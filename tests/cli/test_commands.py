@@ -74,15 +74,21 @@ def test_resuming_from_a_checkpoint_equals_one_run(run):
 
 
 @pytest.mark.parametrize(
-    ("first", "second", "labels"), [("jsonl", "csv", [1, 2]), ("csv", "jsonl", ["1", "2"])]
+    ("pattern", "options"),
+    [
+        ("tagmynews.tsv", "--no-header --text 1 --label 3"),
+        ("banking_data/*.csv", "--label category"),
+        ("annotated/*/train.tsv", "--label category"),
+    ],
 )
-def test_a_number_and_its_spelling_are_one_class(run, first, second, labels):
-    Path("n.csv").write_text("text,label\n" + "card,1\nparcel,2\n" * 20)
-    Path("n.jsonl").write_text('{"text":"card","label":1}\n{"text":"parcel","label":2}\n' * 20)
-    run(f"learn n.{first} --model n.rst")
-    assert json.loads(run(f"evaluate n.{second} --model n.rst --json").stdout)["accuracy"] == 1
-    run(f"learn n.{second} --model n.rst")
-    assert rst.load("n.rst").labels == labels
+def test_publishers_files_need_only_column_options(run, data_folder, pattern, options):
+    sizes = {"tagmynews.tsv": (32_604, 7), "train.tsv": (701, 7)}
+    sizes |= {"train.csv": (10_003, 77), "test.csv": (3080, 77)}
+    paths = list((data_folder / "raw").rglob(pattern))
+    assert paths
+    for path in paths:
+        found = json.loads(run(f"evaluate '{path}' {options} --json").stdout)
+        assert (found["rows"], len(found["per_class"])) == sizes[path.name]
 
 
 def test_a_model_that_reads_dicts_works_too(run):
@@ -122,6 +128,11 @@ def test_tune_saves_the_best_model_trained(run, flags):
         ("evaluate train.csv --report nowhere/r.html", 1, "folder is missing"),
         ("evaluate train.csv --model none.rst", 1, "none.rst: No such file"),
         ("evaluate train.csv --delay -1", 2, "--delay"),
+        ("evaluate train.csv --text subject --text text", 2, "--text is given 2 times"),
+        ("evaluate train.csv --text label", 1, "'label' is chosen twice"),
+        ("learn train.csv --model a.rst --model=b.rst", 2, "--model is given 2 times"),
+        ("predict train.csv --model m.rst -o a.csv --output b.csv", 2, "--output is given 2"),
+        ("predict . --model m.rst -o part.parquet", 1, "inside the input"),
         ("learn header.csv --model new.rst", 1, "new.rst was not created"),
         ("learn train.csv --model header.csv", 1, "header.csv"),
         ("learn train.csv --model m.rst --skip 601", 1, "600 labelled rows"),
@@ -140,3 +151,9 @@ def test_an_error_is_one_line_and_changes_no_file(run, model, line, status, mess
     [error] = run(line, status).stderr.splitlines()
     assert message in error
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_pipe_is_saved_up_to_a_bad_row(run):
+    rows = "text,label\n" + "card,billing\n" * 6000 + "a,b,c\n"
+    assert "p.rst was saved after the first" in run("learn - --model p.rst", 1, input=rows).stderr
+    assert rst.load("p.rst").labels == ["billing"]

@@ -1,4 +1,5 @@
 import csv
+import datetime
 import io
 import json
 from pathlib import Path
@@ -18,7 +19,9 @@ def write_texts(texts):
     Path("in.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx", "csv.gz"])
+@pytest.mark.parametrize(
+    "suffix", ["csv", "tsv", "jsonl", "parquet", "xlsx", "csv.gz", "tsv.bz2", "jsonl.xz", "csv.zst"]
+)
 def test_every_format_keeps_the_input_and_adds_the_answers(run, suffix):
     run(f"predict train.csv --model m.rst -o out.{suffix}")
     with datasets.Table(f"out.{suffix}") as table:
@@ -62,23 +65,92 @@ def test_lines_copied_from_a_csv_are_defused_too(run):
     assert [row[:2] for row in rows] == expected
 
 
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "jsonl", "parquet"])
+def test_what_is_written_reads_back_the_same_however_often(run, suffix):
+    texts = ["=1+1", "'=1", "''@a", "'tis", "'-3", "-", "#N/A", "\x07", "_x0041_", "<r>&</r>"]
+    texts += ['"', "\t=1", "a;b", "{=1}", "http://a.example"]
+    write_texts(texts)
+    run(f"predict in.jsonl --model m.rst -o once.{suffix}")
+    run(f"predict once.{suffix} --model m.rst -o twice.{suffix}")
+    assert [text for text, _ in datasets.TextFile(f"twice.{suffix}")] == texts
+
+
 def test_xlsx_holds_formulas_as_text(run):
-    write_texts(["=1+1", "#N/A", "\x07"])
+    write_texts(["=1+1", "#N/A", "{=1}"])
     run("predict in.jsonl --model m.rst -o out.xlsx")
     cells = openpyxl.load_workbook("out.xlsx").active["A"][1:]
-    assert [cell.value for cell in cells] == ["=1+1", "#N/A", r"\x07"]
+    assert [cell.value for cell in cells] == ["=1+1", "#N/A", "{=1}"]
     assert {cell.data_type for cell in cells} == {"s"}
 
 
-def test_json_lines_stay_as_written(run):
-    line = '{"price":1.10,"text":"=1+1 \\ud800","tags":[{"a":null}]}'
-    output = run("predict - --model m.rst", input=line).stdout
+def test_xlsx_keeps_its_types(run):
+    times = datetime.datetime(2024, 2, 1, 9, 30), datetime.time(9, 30), datetime.timedelta(hours=30)
+    row = ("card", "007", 7, 0.25, True, None, *times)
+    book = openpyxl.Workbook()
+    for each in (["text", *"abcdefgh"], [], row):
+        book.active.append(each)
+    book.save("in.xlsx")
+    run("predict in.xlsx --model m.rst -o out.xlsx")
+    [_, written] = openpyxl.load_workbook("out.xlsx").active.values
+    assert repr(written[:-2]) == repr(row)
+
+
+def test_a_cell_that_excel_would_cut_is_refused(run):
+    write_texts(["a" * 32_768])
+    assert "32,767" in run("predict in.jsonl --model m.rst -o out.xlsx", 1).stderr
+    assert not list(Path().glob("*out*"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_excels_csv_keeps_its_mark_and_semicolons(run, encoding):
+    Path("in.csv").write_text('price;text\r\n1,5;"café; card"\r\n=1;card\r\n', encoding)
+    run("predict in.csv --model m.rst -o out.csv")
+    header, first, second = Path("out.csv").read_text("utf-8").splitlines()
+    assert header == "\ufeffprice;text;label;confidence"
+    assert first.startswith('1,5;"café; card";')
+    assert second.startswith("'=1;card;")
+
+
+def test_a_file_without_a_header_gets_none(run):
+    Path("in.tsv").write_text("7\tcard\n8\tparcel\n")
+    lines = run("predict in.tsv --model m.rst --no-header --text 2").stdout.splitlines()
+    assert [line.split("\t")[:-2] for line in lines] == [["7", "card"], ["8", "parcel"]]
+
+
+@pytest.mark.parametrize("pipeline", ["blend", "ftrl", "bayes"])
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet", "xlsx"])
+def test_the_best_few_labels(run, pipeline, suffix):
+    run(f"learn train.csv --model t.rst --pipeline {pipeline}")
+    write_texts(["my card", "parcel", ""])
+    run(f"predict in.jsonl --model t.rst --top 3 -o out.{suffix}")
+    with datasets.Table(f"out.{suffix}") as table:
+        rows = [row for batch in table for row in table.rows(batch)]
+    assert table.columns[3:] == ["label_2", "confidence_2", "label_3", "confidence_3"]
+    assert len(rows) == 3
+    for text, *answers in rows:
+        shares = rst.load("t.rst").predict_proba_one(text or "")
+        best = sorted(shares, key=shares.get, reverse=True)[:3]
+        assert answers[::2] == best
+        assert list(map(float, answers[1::2])) == pytest.approx([shares[y] for y in best], abs=1e-4)
+
+
+def test_top_stops_at_the_last_class_and_doubt_applies_to_each(run):
+    line = "predict - --model m.rst --top 99 --min-confidence 0.1 --json"
+    _, *answers = json.loads(run(line, input="text\ncard\n").stdout).values()
+    assert len(answers[::2]) == len(rst.load("m.rst").labels)
+    assert [label is None for label in answers[::2]] == [share < 0.1 for share in answers[1::2]]
+
+
+@pytest.mark.parametrize("layout", ["{}", "[{}]"])
+def test_json_values_keep_every_digit(run, layout):
+    line = '{"n": [1.10, 1e400, 0.12345678901234567890], "text": "=1 \\ud800", "a": {"b": null}}'
+    output = run("predict - --model m.rst", input=layout.format(line)).stdout
     assert output.startswith(line[:-1])
     assert list(json.loads(output))[-2:] == ["label", "confidence"]
 
 
 def test_a_late_key_is_neither_lost_nor_overwritten(run):
-    Path("in.jsonl").write_text('{"text":"a"}\n' * 60_000 + '{"text":"a","label":1,"id":2}\n')
+    Path("in.jsonl").write_text('{"text":"a"}\n' * 100_000 + '{"text":"a","label":1,"id":2}\n')
     assert "--prefix" in run("predict in.jsonl --model m.rst -o out.jsonl", 1).stderr
     assert "--json" in run("predict in.jsonl --model m.rst -o out.csv --prefix x_", 1).stderr
     assert not list(Path().glob("*out*"))

@@ -1,12 +1,17 @@
 """What only a real process shows."""
 
+import json
+import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 from subprocess import PIPE
 
 import pytest
+
+import river_shorttext as rst
 
 COMMAND = [sys.executable, "-m", "river_shorttext"]
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX pipes and signals")
@@ -45,15 +50,109 @@ def test_a_pipe_is_answered_line_by_line_until_it_closes(model):
     assert "closed" in error
 
 
+def wait_until(condition):
+    for _ in range(2400):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("it never happened")
+
+
+def wait_until_read(pipe):
+    import fcntl
+    import termios
+
+    wait_until(lambda: not any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))))
+
+
+def hidden_files():
+    return list(Path().glob(".*"))
+
+
 @posix
-def test_ctrl_c_leaves_the_model_as_it_was(model):
-    before = model.read_bytes()
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_saves_every_whole_row_of_a_pipe(model, name):
     with start("learn - --model m.rst") as process:
-        process.stdin.write(b"text,label\n" + b"card,billing\n" * 100_000)  # waits for the reader
-        process.send_signal(signal.SIGINT)
+        for rows in (b"text,label\n" + b"card,billing\n" * 6000, b"a,last\nb,cut sh"):
+            process.stdin.write(rows)
+            wait_until_read(process.stdin)
+        process.send_signal(number := signal.Signals[name])
         status, error = ending(process)
-    assert (status, error) == (130, "Error: interrupted; nothing was saved, and m.rst is unchanged")
-    assert model.read_bytes() == before
+    assert status == 128 + number
+    assert "interrupted; m.rst was saved after the first 6,001 labelled rows" in error
+    assert rst.load(model).labels[-1] == "last"
+    assert not hidden_files()
+
+
+@posix
+def test_a_silent_pipe_is_saved_by_the_clock_and_a_killed_command_blocks_no_other(run):
+    with start("learn - --model slow.rst --checkpoint-seconds 0.2") as process:
+        process.stdin.write(b"text,label\ncard,first\n")
+        wait_until(Path("slow.rst").exists)
+        process.stdin.write(b"parcel,second\n")
+        wait_until(lambda: rst.load("slow.rst").labels == ["first", "second"])
+        process.kill()
+    assert "Waiting" not in run("learn train.csv --model slow.rst").stderr
+    assert not hidden_files()
+
+
+@posix
+def test_the_next_command_removes_the_draft_of_a_killed_one(run, model):
+    code = "import os; from river_shorttext.core.files import replacing\n"
+    subprocess.run([sys.executable, "-c", code + "with replacing('m.rst'): os._exit(9)"])
+    assert hidden_files()
+    run("learn train.csv --model m.rst")
+    assert not hidden_files()
+
+
+@posix
+def test_a_terminated_predict_leaves_no_file(model):
+    with start("predict - --model m.rst -o out.csv") as process:
+        process.stdin.write(b"text\ncard\n")
+        wait_until(lambda: any(path.stat().st_size for path in hidden_files()))
+        process.terminate()
+        assert ending(process) == (143, "Error: interrupted")
+    assert not list(Path().glob("*out*"))
+
+
+@posix
+def test_a_second_learn_waits_for_the_first(model):
+    Path("link.rst").symlink_to(model)
+    Path("second.csv").write_text("text,label\nb,second\n")
+    with start("learn - --model m.rst") as first:
+        first.stdin.write(b"text,label\na,first\n")
+        wait_until_read(first.stdin)
+        with start("learn second.csv --model link.rst") as second:
+            assert b"Waiting" in second.stderr.readline()
+            first.stdin.close()
+            assert first.wait() == second.wait() == 0
+    assert rst.load(model).labels[-2:] == ["first", "second"]
+
+
+@pytest.mark.slow
+def test_ten_learn_commands_at_once_lose_nothing(run):
+    for number in range(10):
+        Path(f"{number}.csv").write_text(f"text,label\nword,class {number}\n")
+    processes = [start(f"learn {number}.csv --model ten.rst --json") for number in range(10)]
+    reports = [json.loads(process.communicate()[0]) for process in processes]
+    assert sorted(report["classes"] for report in reports) == list(range(1, 11))
+    assert sorted(rst.load("ten.rst").labels) == [f"class {number}" for number in range(10)]
+    assert not hidden_files()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's record of memory")
+def test_predict_needs_little_memory_for_a_wide_file(run, model):
+    with Path("wide.csv").open("w") as file:
+        file.write("text" + "".join(f",c{number}" for number in range(1500)) + "\n")
+        file.writelines(["my card" + ",0.123" * 1500 + "\n"] * 20_000)
+    run("predict train.csv --model m.rst")  # compiles
+    code = "import atexit, pathlib, river_shorttext.cli as cli\n"
+    code += "atexit.register(lambda: print(pathlib.Path('/proc/self/status').read_text()))\n"
+    line = ["predict", "wide.csv", "--model", "m.rst", "-o", os.devnull]
+    status = subprocess.check_output([sys.executable, "-c", code + "cli.main()", *line], text=True)
+    Path("wide.csv").unlink()
+    assert int(status.partition("VmHWM:")[2].split()[0]) < 400 * 1024
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")

@@ -1,4 +1,5 @@
 import gzip
+import io
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -42,6 +43,20 @@ def test_a_pipe_hands_over_each_line_as_it_arrives(pipe, format, header, line):
             pipe.write(line)
             assert pool.submit(next, batches).result(timeout=5) == (["a, b"], None)
     assert list(batches) == []
+
+
+def test_a_pipe_that_claims_to_be_seekable_is_still_a_pipe(monkeypatch):
+    class AsOnWindows(io.BufferedReader):
+        def seekable(self):
+            return True
+
+    read_end, write_end = os.pipe()
+    with AsOnWindows(io.FileIO(read_end)) as stdin, io.FileIO(write_end, "w") as writer:
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(stdin))
+        writer.write(b"text\nfirst\n")
+        with Table("-") as table:
+            assert table.is_pipe
+            assert table.texts(next(iter(table))) == ["first"]
 
 
 def test_a_second_pass_over_standard_input_is_refused(pipe):

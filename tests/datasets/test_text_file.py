@@ -1,7 +1,9 @@
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
 import tracemalloc
 
 import openpyxl
@@ -30,12 +32,14 @@ def json_lines(rows=ROWS):
     return "".join(json.dumps(dict(zip(rows[0], row, strict=True))) + "\n" for row in rows[1:])
 
 
-def workbook(*sheets):
+def workbook(*sheets, hidden=None):
     book = openpyxl.Workbook()
     for rows in sheets:
         sheet = book.create_sheet()
         for row in rows:
             sheet.append(row)
+    if hidden:
+        book.worksheets[hidden].sheet_state = "hidden"
     return book
 
 
@@ -81,6 +85,21 @@ SAVINGS = {
     "all-quoted.tsv": delimited(delimiter="\t", quoting=csv.QUOTE_ALL),
     "unicode-text.txt": delimited(delimiter="\t"),
     "packed.CSV.gz": gzip.compress(delimited().encode()),
+    "packed.csv.bz2": bz2.compress(delimited().encode()),
+    "packed.tsv.xz": lzma.compress(delimited(delimiter="\t").encode()),
+    "packed.jsonl.zst": pyarrow.compress(json_lines().encode(), "zstd", asbytes=True),
+    "utf-16.txt": delimited(delimiter="\t").encode("utf-16"),
+    "utf-16-be.jsonl": ("\ufeff" + json_lines()).encode("utf-16-be"),
+    "header-on-two-lines.csv": delimited([(*ROWS[0], "notes\noptional, free"), *PAIRS]),
+    "break-before-names.csv": delimited([("no.\n(ours)", *row) for row in ROWS], delimiter=";"),
+    "break-in-header.tsv": delimited([(*ROWS[0], "notes\noptional"), *PAIRS], delimiter="\t"),
+    "title-with-a-quote.csv": '"Tickets, May\n' + delimited(),
+    "array.json": json.dumps([{"text": text, "label": label} for text, label in PAIRS]),
+    "array.txt": json.dumps([{"text": text, "label": label} for text, label in PAIRS], indent=2),
+    "pandas.parquet.gzip": parquet(*zip(*PAIRS, strict=True)),
+    "hidden-copy.xlsx": xlsx(workbook(ROWS[:2], ROWS, hidden=1)),
+    "line-break.xlsx": xlsx(workbook([(t.replace("\n", "_x000A_"), y) for t, y in ROWS])),
+    "windows-break.xlsx": xlsx(workbook([(t.replace("\n", "_x000D_\n"), y) for t, y in ROWS])),
     "clean.jsonl": json_lines(),
     "windows.jsonl": "\ufeff" + json_lines().replace("\n", "\r\n\r\n"),
     "json-lines.txt": json_lines(),
@@ -109,11 +128,19 @@ BAD_FILES = {
     "long-cell.csv": (f"text,label\n{'a' * 1_000_001},x\n", "line 2: .*1,000,000"),
     "cp1252.csv": ("text,label\na,x\ncafé,x\n".encode("cp1252"), "line 3: .*--encoding"),
     "cut.csv.gz": (gzip.compress(delimited().encode())[:-12], "fresh copy"),
-    "array.json": ('[{"text": "a", "label": "x"}]', "line 1: .*one whole object on each line"),
+    "cut.csv.xz": (lzma.compress(delimited().encode())[:-12], "fresh copy"),
+    "fake.csv.zst": (delimited(), "fresh copy"),
+    "unmarked.csv": (delimited().encode("utf-16-le"), "--encoding"),
+    "unmarked-ascii.csv": ("text,label\na,x\n".encode("utf-16-le"), "line 1: .*--encoding"),
+    "fenced.csv": (f"Here it is:\n```csv\n{delimited()}```\n", "line 2: this is a code fence"),
+    "no-header.csv": (delimited(PAIRS), "--no-header"),
+    "cut.json": ('[{"text": "a", "label": "x"}', "not one JSON array"),
+    "pairs.json": ('[{"text": "a", "label": "x"}, ["b", "y"]]', "object 2: .*found a list"),
     "cut.jsonl": (json_lines() + '{"text": "a', "line 5: this is not a JSON object"),
     "no-text.jsonl": (json_lines() + '{"body": "a", "label": "x"}', "line 5: .*no 'text'"),
     "list.jsonl": ('\n{"text": "a", "label": ["x"]}', "line 2: 'label' holds a list"),
     "two-labels.txt": ("__label__x __label__y a\n", "line 1: .*2 labels"),
+    "joined-labels.txt": ("__label__x,__label__y a\n", "line 1: .*2 labels"),
     "fake.parquet": (delimited(), "not Parquet"),
     "fake.xlsx": (delimited(), "not an xlsx workbook"),
     "two-sheets.xlsx": (xlsx(workbook(ROWS, ROWS)), "'Sheet1' and 'Sheet2'"),
@@ -141,7 +168,63 @@ def test_a_missing_file_is_named(tmp_path):
 
 
 def test_another_encoding(saved):
-    assert list(saved("a.csv", delimited().encode("utf-16"), encoding="utf-16")) == PAIRS
+    assert list(saved("a.csv", delimited().encode("gb18030"), encoding="gb18030")) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", delimited(PAIRS)),
+        ("a.csv", "\n" + delimited(PAIRS, delimiter=";", quoting=csv.QUOTE_ALL)),
+        ("collection", delimited(PAIRS, delimiter="\t")),
+        ("a.xlsx", xlsx(workbook(PAIRS))),
+    ],
+    ids=["commas", "semicolons", "tabs", "xlsx"],
+)
+def test_without_a_header_the_columns_are_numbered(saved, name, content):
+    assert list(saved(name, content, text="1", label="2", header=False)) == PAIRS
+    with pytest.raises(DataError, match="no column named '3' among '1', '2';"):
+        list(saved(name, content, text="1", label="3", header=False))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "pairs"),
+    [
+        ("a.csv", "1,2\n,3\n", [("1", "2"), ("", "3")]),
+        ("a.csv", "well, no;x\nyes;y\nno;x\n", [("well, no", "x"), ("yes", "y"), ("no", "x")]),
+        ("a.tsv", '"Jaws" is back\tx\n"open\ty\n', [('"Jaws" is back', "x"), ('"open', "y")]),
+    ],
+)
+def test_a_first_row_is_not_mistaken_for_a_header(saved, name, content, pairs):
+    assert list(saved(name, content, text="1", label="2", header=False)) == pairs
+
+
+def test_a_json_array_may_be_one_huge_line(saved):
+    content = json.dumps([{"text": "word " * 2000, "label": n % 2} for n in range(1700)])
+    assert [label for _, label in saved("a.json", content)] == [0, 1] * 850
+
+
+def test_a_folder_of_parquet_parts(tmp_path):
+    for number, pairs in enumerate([PAIRS[:1], PAIRS[1:]]):
+        (tmp_path / f"part-{number}.snappy.parquet").write_bytes(parquet(*zip(*pairs, strict=True)))
+    (tmp_path / "_SUCCESS").touch()
+    assert list(TextFile(tmp_path)) == PAIRS
+    (tmp_path / "notes.txt").write_text("not a part")
+    with pytest.raises(DataError, match=r"not Parquet .*notes\.txt"):
+        list(TextFile(tmp_path))
+
+
+def test_a_folder_that_is_split_by_label(tmp_path):
+    table = pyarrow.table({"text": ["a", "b"], "label": ["007", "12"]})
+    pyarrow.parquet.write_to_dataset(table, tmp_path, partition_cols=["label"])
+    assert list(TextFile(tmp_path)) == [("a", "007"), ("b", "12")]
+
+
+def test_spellings_of_a_label_are_one_class_and_others_stay_as_typed(saved):
+    same = {"1.0": "1", "-2": "-2.00", "cafe\u0301": "café", "TRUE": "true"}
+    kept = [*same.values(), "007", "7", "7.10", "7.1", "Café"]
+    dataset = saved("a.csv", delimited([ROWS[0], *(("a", label) for label in [*kept, *same])]))
+    assert [label for _, label in dataset] == [*kept, *same.values()]
 
 
 @pytest.mark.parametrize(
@@ -195,10 +278,9 @@ def test_json_labels_keep_their_kind(saved):
     assert repr(list(saved("a.jsonl", json_lines(rows)))) == "[('', 0), ('42', '0'), ('a', False)]"
 
 
-def test_xlsx_cells_read_as_they_show(saved):
-    book = workbook([ROWS[0], ("a", 7), (42, 1.0), ("b", True), ("c", 0.5)])
-    book["Sheet1"]["B2"].number_format = "000"
-    expected = [("a", "007"), ("42", "1"), ("b", "TRUE"), ("c", "0.5")]
+def test_xlsx_cells_are_read_as_strings(saved):
+    book = workbook([ROWS[0], ("a", "007"), (42, 1.0), ("b", True), ("c", 0.5), ("d", "#N/A")])
+    expected = [("a", "007"), ("42", "1"), ("b", "TRUE"), ("c", "0.5"), ("d", "#N/A")]
     assert list(saved("a.xlsx", xlsx(book))) == expected
 
 

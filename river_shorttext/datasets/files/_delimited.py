@@ -1,15 +1,16 @@
-"""CSV and TSV."""
+"""Reading CSV and TSV."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
+from river_shorttext.datasets.files._formulas import MAYBE_GUARDED, unguarded
 from river_shorttext.datasets.files._grid import Grid
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, missing, no_header
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Wanted
 from river_shorttext.datasets.files._source import Block, Source
 from river_shorttext.datasets.files.batch import Batch, Contents
 
@@ -20,42 +21,64 @@ QUOTED_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"]++|"")*+(?:"(?=[\t\n])|\Z)')
 NEEDS_QUOTES = re.compile(r'[",;\t\n]')
 
 
-def read(source: Source, blocks: Iterator[Block], required: Sequence[str], format: str) -> Contents:
+def read(source: Source, wanted: Wanted, format: str) -> tuple[str, Contents]:
+    """Return the delimiter too."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_FIELD))
     delimiters = ",;\t|" if format == "csv" else "\t,;|"
-    line, delimiter, rest = _find_header(source, blocks, required, delimiters)
-    header = _split_header(line, delimiter)
+    if not wanted.header:
+        delimiters = _even_delimiter(source.opening()) if format == "csv" else "\t"
+    header, delimiter, first, blocks = _find_header(source, wanted, delimiters)
 
     quoted = {"plain-tsv": False, "quoted-tsv": True}.get(format)
-    if quoted is None and (delimiter != "\t" or line.startswith('"')):
+    if quoted is None and (delimiter != "\t" or (wanted.header and first.startswith('"'))):
         quoted = True
     advice = f"put quotes around a text that holds {delimiter!r} or a line break"
     if delimiter == "\t":
         advice += ", and say whether quotes are used with --format quoted-tsv or plain-tsv"
-    grid = Grid(source, header, required, advice)
-    padded = line.count(delimiter + " ") == len(header) - 1 > 0  # as in `text, label`
-    return header, _batches(grid, chain([rest], blocks), delimiter, quoted, padded)
+    padded = wanted.header and first.count(delimiter + " ") == len(header) - 1 > 0  # `text, label`
+    grid = Grid(source, header, wanted, advice)
+    return delimiter, (header, _batches(grid, blocks, delimiter, quoted, padded))
 
 
-def _split_header(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:MAX_FIELD]], delimiter=delimiter, skipinitialspace=True))
+def _even_delimiter(text: str) -> str:
+    """The delimiter that gives every row the same number of cells. The last may be cut short."""
+    for delimiter in "\t;,|":
+        rows = list(filter(None, csv.reader(io.StringIO(text), delimiter=delimiter)))
+        if len(widths := set(map(len, rows[:-1] or rows))) == 1 and widths != {1}:
+            return delimiter
+    return ","
 
 
 def _find_header(
-    source: Source, blocks: Iterator[Block], required: Sequence[str], delimiters: str
-) -> tuple[str, str, Block]:
-    """Return the first line to name the required columns, its delimiter and its block's rest."""
-    candidates: list[list[str]] = []
-    for block in blocks:
-        for number, line in block.lines():
-            if number > MAX_HEADER_LINE:
-                raise no_header(source, candidates, required)
-            for delimiter in delimiters:
-                candidates.append(_split_header(line, delimiter))
-                if not missing(candidates[-1], required):
-                    rest = block.text.split("\n", number - block.line + 1)[-1]
-                    return line, delimiter, Block(number + 1, rest)
-    raise no_header(source, candidates, required)
+    source: Source, wanted: Wanted, delimiters: str
+) -> tuple[list[str], str, str, Iterator[Block]]:
+    """Return the columns, the delimiter, the table's first line and the blocks of its rows."""
+    blocks, lines, candidates = source.blocks(), list[str](), []
+
+    def lines_from(start: int) -> Iterator[str]:
+        """Read on demand: a quoted name may hold line breaks, and a pipe may be slow."""
+        for i in range(start, MAX_HEADER_LINE):
+            if i == len(lines) and (block := next(blocks, None)):
+                lines.extend(io.StringIO(block.text))
+            yield from (line[:MAX_FIELD] for line in lines[i : i + 1])
+
+    for above, first in enumerate(lines_from(0)):
+        if first.startswith("```"):  # its closing line, and any prose below, would pass for rows
+            raise source.error("this is a code fence; keep only the table", f"line {above + 1}")
+        for delimiter in delimiters if first.strip() else "":
+            reader = csv.reader(lines_from(above), delimiter=delimiter, skipinitialspace=True)
+            try:
+                row = next(reader) if wanted.header or delimiter != "\t" else first.split("\t")
+            except csv.Error as error:
+                raise _bad_cell(source, above + 1, delimiter, str(error)) from error
+            candidates.append(columns := wanted.columns(unguarded(row)))
+            if not wanted.missing(columns):
+                start = above + reader.line_num * wanted.header
+                rest = Block(start + 1, "".join(lines[start:]))
+                return columns, delimiter, first, chain([rest], blocks)
+        if candidates and not wanted.header:
+            break
+    raise wanted.not_found(source, candidates)
 
 
 def _uses_quoting(text: str, width: int) -> bool | None:
@@ -93,10 +116,12 @@ def _batches(
             unfinished = Block(line + done, text.split("\n", done)[-1])
             if "end of data" not in str(error):
                 raise _bad_cell(grid.source, unfinished.line, delimiter, str(error)) from error
+        if MAYBE_GUARDED.search(text):
+            rows = list(map(unguarded, rows))
         batch = grid.batch(rows, partial(_place, line, rows))
         whole = text.count("\n") == batch.size and set(map(len, rows)) == {len(grid.header)}
-        standard = delimiter == "," and quoted and not padded
-        yield replace(batch, csv=text) if whole and standard else batch
+        standard = (quoted or '"' not in text) and not padded
+        yield replace(batch, text=text) if whole and standard else batch
     if unfinished:
         raise _bad_cell(grid.source, unfinished.line, delimiter, "end of data")
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
-from river_shorttext.datasets.files._header import find
+from river_shorttext.datasets.files._header import Wanted, find
 from river_shorttext.datasets.files._source import Source
 from river_shorttext.datasets.files.batch import Batch
 
@@ -13,31 +14,34 @@ from river_shorttext.datasets.files.batch import Batch
 class Grid:
     """Makes batches whose rows are as wide as the header, without blank rows or repeated headers.
 
-    A row may leave out its last cells, but not the first `required` column: that is the text, and
+    A row may leave out its last cells, but not the first wanted column: that is the text, and
     such a row is more likely a piece of the previous one.
     """
 
     source: Source
     header: list[str]
-    required: Sequence[str]
-    advice: str
+    wanted: Wanted
+    advice: str = ""
 
-    def batch(self, rows: list[list[str]], place: Callable[[int], str]) -> Batch:
-        width = len(self.header)
-        key = find(self.header, self.required[0])[0]
+    def batch(
+        self, rows: list[list[str]], place: Callable[[int], str], typed: Sequence[Any] = ()
+    ) -> Batch:
+        width, key = len(self.header), find(self.header, self.wanted.names[0])[0]
         if set(map(len, rows)) == {width}:
             cells = list(chain.from_iterable(rows))
             keys = cells[key::width]
             if self.header[key] not in keys and all(map(str.strip, keys)):  # the usual case
-                return Batch(len(rows), lambda i: cells[i::width], place)
+                return Batch(len(rows), lambda i: cells[i::width], place, typed or None)
 
         cells, kept = [], []
         for i, row in enumerate(rows):
-            if row == self.header or not "".join(row).strip():
+            if (self.wanted.header and row == self.header) or not "".join(row).strip():
                 continue
             if not key < len(row) <= width:
-                problem = f"the header has {width} cells but this row has {len(row)}"
+                first = "header" if self.wanted.header else "first row"
+                problem = f"the {first} has {width} cells but this row has {len(row)}"
                 raise self.source.error(f"{problem}; {self.advice}", place(i))
             cells += row + [""] * (width - len(row))
             kept.append(i)
-        return Batch(len(kept), lambda i: cells[i::width], lambda i: place(kept[i]))
+        original = [typed[i] for i in kept] if typed else None
+        return Batch(len(kept), lambda i: cells[i::width], lambda i: place(kept[i]), original)

@@ -1,15 +1,18 @@
-"""The bytes and lines of a file, a gzip file or standard input."""
+"""The bytes and lines of a file or of standard input."""
 
 import codecs
-import gzip
 import io
 import os
+import stat
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple
+
+import webencodings
+from xopen import xopen
 
 from river_shorttext.datasets.errors import DataError
 
@@ -32,76 +35,90 @@ class Source:
 
     def __init__(self, path: str | os.PathLike[str], encoding: str, resources: ExitStack) -> None:
         self.name = "standard input" if path == "-" else os.fspath(path)
-        self.encoding = encoding
-        self.resources = resources
+        self.is_folder = path != "-" and Path(path).is_dir()
+        self.is_pipe, self.is_marked, self._stopped = not self.is_folder, False, False
         # Readers that jump about in the file count their progress in rows instead of bytes.
-        self.rows_read = 0
-        self.total_rows: int | None = None
-        self.suffix = Path(self.name.lower().removesuffix(".gz")).suffix
+        self.rows_read = self.total_rows = self._size = 0
+        self.chunks = self._decoded(encoding)
+        if self.is_folder:
+            return
         try:
-            if path == "-":
-                raw = sys.stdin.buffer
-            else:
-                raw = resources.enter_context(Path(path).open("rb"))  # noqa: SIM115
+            self._raw = sys.stdin.buffer if path == "-" else Path(path).open("rb")  # noqa: SIM115
+            self.stream: Any = xopen(self._raw, "rb", threads=0)
         except OSError as error:
             raise self.error(f"{error.strerror}; check the path") from error
-        self._raw = self.stream = cast(io.BufferedIOBase, raw)
-        self._size = None
-        if raw.seekable():
-            start = raw.tell()
-            self._size = raw.seek(0, os.SEEK_END)
-            raw.seek(start)
-        if self.name.lower().endswith(".gz"):
-            self.stream = resources.enter_context(gzip.GzipFile(fileobj=raw))
-
-    @property
-    def is_pipe(self) -> bool:
-        return self._size is None
+        if path != "-":
+            resources.enter_context(self._raw)
+        with suppress(io.UnsupportedOperation):
+            status = os.fstat(self._raw.fileno())  # on Windows, a pipe claims to be seekable
+            if stat.S_ISREG(status.st_mode):
+                self.is_pipe, self._size = False, status.st_size
 
     @property
     def progress(self) -> float | None:
-        if self.total_rows is not None:
-            return min(self.rows_read / self.total_rows, 1.0) if self.total_rows else None
+        if self.total_rows:
+            return min(self.rows_read / self.total_rows, 1.0)
         if not self._size:
             return None
         return 1.0 if self._raw.closed else min(self._raw.tell() / self._size, 1.0)
 
     def error(self, problem: str, place: str | None = None) -> DataError:
-        where = f"{self.name}, {place}" if place else self.name
-        return DataError(f"{where}: {problem}")
+        return DataError(f"{self.name}{f', {place}' if place else ''}: {problem}")
+
+    def stop(self) -> None:
+        """End the input here. A read that a signal interrupted is retried, and finds no more."""
+        self._stopped = True
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), self._raw.fileno())
+
+    def opening(self) -> str:
+        """Peek at the start of the text: its first line at least, unless that is huge."""
+        text = ""
+        for chunk in self.chunks:
+            if "\n" in (text := text + chunk).lstrip() or len(text) > BLOCK_BYTES:
+                break
+        self.chunks = chain([text], self.chunks)
+        return text.lstrip()
 
     def blocks(self) -> Iterator[Block]:
-        """Yield the decoded lines. From a pipe, a block is whatever has arrived."""
+        """Yield the lines. From a pipe, a block is whatever has arrived."""
+        line, rest = 1, ""
+        for chunk in self.chunks:
+            text, end, rest = (rest + chunk).rpartition("\n")
+            if end:
+                yield Block(line, text + end)
+                line += text.count("\n") + 1
+            if len(rest) > MAX_LINE:
+                problem = f"the line has over {MAX_LINE:,} characters; put each row on its own line"
+                raise self.error(problem, f"line {line}")
+        if rest and not self._stopped:
+            yield Block(line, rest + "\n")
+
+    def _decoded(self, encoding: str) -> Iterator[str]:
         try:
-            decoder = codecs.getincrementaldecoder(self.encoding)()
+            given = webencodings.Encoding(encoding, codecs.lookup(encoding))
         except LookupError as error:
             raise self.error(f"{error}; give --encoding a name such as cp1252") from error
+        decoder = webencodings.IncrementalDecoder(given, "strict")  # a byte-order mark overrules it
         decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
         read = self.stream.read1 if self.is_pipe else self.stream.read
-        line, rest, more = 1, "", True
+        line, more = 1, True
         while more:
             try:
-                data = read(BLOCK_BYTES)
-                more = bool(data)
-                rest += decode(data, final=not more)
+                more = bool(data := read(BLOCK_BYTES))
+                text = decode(data, final=not more)
+                if line == 1 and 4 * text.count("\0") > len(text):
+                    raise UnicodeError  # as UTF-16 without its mark, which is also valid UTF-8
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):
                     line += error.object.count(b"\n", 0, error.start)
                 raise self.error(
-                    f"this is not {self.encoding} text; save it as UTF-8, or name its encoding "
-                    "with --encoding (encoding= in Python), such as cp1252 or utf-16",
+                    f"this is not {(decoder.encoding or given).name} text; save it as UTF-8, or "
+                    "name its encoding with --encoding (encoding= in Python), such as cp1252",
                     f"line {line}",
                 ) from error
-            except (OSError, EOFError, zlib.error) as error:
+            except Exception as error:  # each decompressor has its own
                 raise self.error(f"{error}; get a fresh copy", f"line {line}") from error
-            if rest and not more:
-                rest += "\n"
-            if end := rest.rfind("\n") + 1:
-                text, rest = rest[:end], rest[end:]
-                yield Block(line, text.removeprefix("\ufeff") if line == 1 else text)
-                line += text.count("\n")
-            if len(rest) > MAX_LINE:
-                raise self.error(
-                    f"the line has over {MAX_LINE:,} characters; put each row on its own line",
-                    f"line {line}",
-                )
+            self.is_marked = decoder.encoding is not given
+            line += text.count("\n")
+            yield text

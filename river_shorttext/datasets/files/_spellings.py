@@ -1,31 +1,32 @@
-"""Matching labels across formats, since a CSV file cannot tell `1` from `"1"`."""
+"""Matching labels across files, since programs write one label in different ways."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 
 class Spellings(dict[Any, Any]):
-    """Maps a label to the class that it spells. One that spells none starts a class."""
+    """Maps a label to the class that it spells, or to `None` if it is blank or NaN.
 
-    def __init__(self, classes: Sequence[Any]) -> None:
-        super().__init__({text: label for label in classes for text in _as_texts(label)})
-        self.update(zip(classes, classes, strict=True))
+    One that spells none starts a class. Without `classes`, a string never spells a number.
+    """
+
+    def __init__(self, classes: Sequence[Any] | None) -> None:
+        super().__init__((label, label) for label in classes or ())
+        self._by_kind = classes is None
+        self._classes = {self._key(label): label for label in reversed(classes or ())}
 
     def __missing__(self, label: Any) -> Any:
-        texts = _as_texts(label)
-        known = next((self[text] for text in texts if text in self), label)
-        for spelling in (label, *texts):
-            self.setdefault(spelling, known)
-        return known
+        tidy = (label.strip() or None) if isinstance(label, str) else label
+        if tidy is None or tidy != tidy:
+            return None
+        return self.setdefault(label, self._classes.setdefault(self._key(tidy), tidy))
 
-
-def _as_texts(label: Any) -> list[str]:
-    """How programs write a value that is not a string."""
-    match label:
-        case bool():
-            return [str(label), str(label).lower(), str(label).upper()]
-        case int() | float() if label % 1 == 0:
-            return [str(int(label)), f"{int(label)}.0"]
-        case float():
-            return [str(label)]
-    return []
+    def _key(self, label: Any) -> tuple[str, bool]:
+        text = unicodedata.normalize("NFC", str(label).strip())
+        if whole_number := re.fullmatch(r"(0|-?[1-9][0-9]*)\.0+", text):
+            text = whole_number[1]
+        elif text in ("True", "TRUE", "False", "FALSE"):
+            text = text.lower()
+        return text, self._by_kind and isinstance(label, str)

@@ -1,114 +1,120 @@
-"""Excel workbooks. Cells are read as strings, as they would be from the sheet saved as CSV."""
+"""Excel workbooks. Columns are read as strings, as they would be from the sheet saved as CSV."""
 
+import datetime
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
-from itertools import islice
-from typing import Any, BinaryIO
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from typing import IO, Any
 
-import openpyxl
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+import python_calamine as calamine
+import xlsxwriter
 
-from river_shorttext.core.display import printable
 from river_shorttext.datasets.errors import DataError
 from river_shorttext.datasets.files._grid import Grid
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, missing, no_header
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Wanted
 from river_shorttext.datasets.files._source import Source
-from river_shorttext.datasets.files.batch import Batch, Contents
-from river_shorttext.datasets.files.labelled import Labelled, as_cell
+from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
+from river_shorttext.datasets.files.labelled import Labelled, as_cell, plain
 
-BATCH_ROWS = 1024
-MAX_ROWS, MAX_CELL = 1_048_575, 32_767  # Excel's limits, the header aside
-DAMAGED = "it is damaged, locked or not an xlsx workbook; save it again as xlsx or CSV"
+LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
+TIME_FORMATS = {
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.date: "yyyy-mm-dd",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
 
 
-def read(source: Source, required: Sequence[str]) -> Contents:
-    try:
-        workbook = openpyxl.load_workbook(source.stream, read_only=True, data_only=True)
-    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise
-        raise source.error(DAMAGED) from error
-    source.resources.callback(workbook.close)
-
+def read(source: Source, wanted: Wanted) -> Contents:
     candidates, found = [], {}
-    for sheet in workbook.worksheets:
-        stated_rows = sheet.max_row
-        sheet.reset_dimensions()  # some programs state too few, and the rest would be cut off
-        rows = _rows(source, sheet)
-        for number, row in enumerate(islice(rows, MAX_HEADER_LINE), 1):
-            candidates.append(row)
-            if not missing(row, required):
-                found[sheet.title] = row, rows
-                source.rows_read, source.total_rows = number, stated_rows or 0
+    for sheet in _visible_sheets(source):
+        rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+        for above, row in enumerate(islice(rows, MAX_HEADER_LINE)):
+            candidates.append(columns := wanted.columns(list(map(_as_text, row))))
+            if not wanted.missing(columns):
+                found[sheet.name] = columns, rows if wanted.header else chain([row], rows)
+                source.rows_read, source.total_rows = above + wanted.header, sheet.total_height + 1
                 break
     if not found:
-        raise no_header(source, candidates, required)
+        raise wanted.not_found(source, candidates)
     if len(found) > 1:
         sheets = " and ".join(map(repr, found))
-        raise source.error(f"sheets {sheets} have these columns; save the one to read on its own")
-    [(header, rows)] = found.values()
-    return header, _batches(Grid(source, header, required, "give every column a name"), rows)
+        raise source.error(f"sheets {sheets} have these columns; hide all but the one to read")
+    [(header, rest)] = found.values()
+    return header, _batches(Grid(source, header, wanted), rest)
 
 
-def _batches(grid: Grid, rows: Iterator[list[str]]) -> Iterator[Batch]:
-    while chunk := list(islice(rows, BATCH_ROWS)):
-        batch = _batch(grid, chunk, first_row=grid.source.rows_read + 1)
-        grid.source.rows_read += len(chunk)
-        yield batch
-
-
-def _batch(grid: Grid, rows: list[list[str]], first_row: int) -> Batch:
-    padded = [row + [""] * (len(grid.header) - len(row)) for row in rows]
-    return grid.batch(padded, lambda i: f"row {first_row + i}")
-
-
-def _rows(source: Source, sheet: Any) -> Iterator[list[str]]:
+def _visible_sheets(source: Source) -> Iterator[calamine.CalamineSheet]:
     try:
-        for cells in sheet.iter_rows():
-            row = [_as_typed(cell) for cell in cells]
-            while row and not row[-1].strip():
-                row.pop()
-            yield row
-    except Exception as error:
-        raise source.error(DAMAGED) from error
+        workbook = calamine.load_workbook(source.stream)
+        for about in workbook.sheets_metadata:
+            if about.visible == calamine.SheetVisibleEnum.Visible:
+                yield workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+    except calamine.CalamineError as error:
+        problem = "it is damaged, locked or not an xlsx workbook; save it again as xlsx or CSV"
+        raise source.error(problem) from error
 
 
-def _as_typed(cell: Any) -> str:
-    match cell.value:
-        case None:
-            return ""
-        case bool(value):
+def _batches(grid: Grid, rows: Iterator[list[Any]]) -> Iterator[Batch]:
+    def batch(typed: list[list[Any]], first: int) -> Batch:
+        texts = [list(map(_as_text, row)) for row in typed]
+        return grid.batch(texts, lambda i: f"row {first + i}", typed)
+
+    while typed := list(islice(rows, BATCH_CELLS // max(len(grid.header), 8))):
+        grid.source.rows_read += len(typed)
+        yield batch(typed, grid.source.rows_read - len(typed) + 1)
+
+
+def _as_text(value: Any) -> str:
+    match value:
+        case str():
+            return value.replace("\r\n", "\n")
+        case bool():
             return str(value).upper()
-        case int(value) | float(value) if value == int(value):
-            digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 1
-            return str(int(value)).zfill(digits)  # 7 in the format 000 shows as 007
-        case other:
-            return str(other).replace("_x000D_", "")  # Excel's spelling of a carriage return
+        case float() if value.is_integer():
+            return str(int(value))
+    return str(value.value if isinstance(value, calamine.CellError) else value)
 
 
-def write(parts: Iterable[Labelled], file: BinaryIO) -> None:
-    workbook, rows = openpyxl.Workbook(write_only=True), 0
-    with closing(workbook.create_sheet("Predictions")) as sheet:
-        for part in parts:
-            if not rows:
-                sheet.append([_cell(sheet, name) for name in part.names])
-            if (rows := rows + len(part.labels)) > MAX_ROWS:
-                raise DataError(f"a sheet holds {MAX_ROWS:,} rows at most; write CSV instead")
-            for row in zip(*part.values(), part.labels, part.confidence.tolist(), strict=True):
-                sheet.append([_cell(sheet, value) for value in row])
-    with tempfile.TemporaryFile() as draft:  # openpyxl leaves its archive open if a write fails
-        workbook.save(draft)
+def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:
+    # XlsxWriter leaves its own files behind if it is cut short, so they all go into one folder.
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as draft:
+        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
+        with xlsxwriter.Workbook(draft, options) as book:
+            sheet = book.add_worksheet("Predictions")
+            styles = {kind: book.add_format({"num_format": f}) for kind, f in TIME_FORMATS.items()}
+            for number, row in enumerate(_rows(parts)):
+                for column, value in enumerate(row):
+                    if _write_cell(sheet, (number, column), value, styles):
+                        raise DataError(f"a sheet holds at most {LIMITS}; write CSV instead")
         draft.seek(0)
         shutil.copyfileobj(draft, file)
 
 
-def _cell(sheet: Any, value: Any) -> Any:
-    """A number that Excel holds exactly, or else text, which never becomes a formula."""
-    if value is None or (isinstance(value, int | float) and abs(value) < 1e15):
-        return value
-    text = ILLEGAL_CHARACTERS_RE.sub(lambda found: printable(found[0]), as_cell(value))
-    if len(text) > MAX_CELL:
-        raise DataError(f"an xlsx cell holds {MAX_CELL:,} characters at most; write CSV instead")
-    cell = WriteOnlyCell(sheet, text.encode(errors="backslashreplace").decode())
-    cell.data_type = "s"
-    return cell
+def _rows(parts: Iterable[Labelled]) -> Iterator[Iterable[Any]]:
+    for number, part in enumerate(parts):
+        if part.table.header and not number:
+            yield part.columns + part.added
+        if part.table.format == "xlsx":
+            own: Iterable[Any] = chain.from_iterable(batch.original for batch in part.batches)
+        else:
+            own = zip(*part.values(), strict=True)
+        yield from map(chain, own, zip(*part.answers(), strict=True))
+
+
+def _write_cell(sheet: Any, at: tuple[int, int], value: Any, styles: dict[Any, Any]) -> Any:
+    """Write what Excel holds exactly, or else text, which never becomes a formula. 0 is success."""
+    if value is None or value == "":
+        return 0
+    if isinstance(value, calamine.CellError):
+        value = value.value
+    elif type(value) in styles:
+        if getattr(value, "tzinfo", None) is None and getattr(value, "year", 1901) > 1900:
+            return sheet.write_datetime(*at, value, styles[type(value)])
+    elif isinstance(number := plain(value), int | float) and abs(number) < 1e15:
+        return sheet.write(*at, number)
+    text = as_cell(value).encode(errors="backslashreplace").decode()
+    if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
+        return sheet.write_rich_string(*at, "<", "r", text[2:])
+    return sheet.write_string(*at, text)

@@ -1,48 +1,33 @@
 """Every column and row of a file, whatever its format."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
 from typing import Any, Self
 
-from river_shorttext.datasets.files import _delimited, _json_lines, _lines
-from river_shorttext.datasets.files._header import find, no_header
-from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files import _delimited, _lines
+from river_shorttext.datasets.files._header import Wanted, find
+from river_shorttext.datasets.files._source import Source
 from river_shorttext.datasets.files.batch import Batch, Contents
+from river_shorttext.datasets.files.formats import FORMATS, SUFFIXES, suffix_of
 
-FORMATS = ("csv", "tsv", "plain-tsv", "quoted-tsv", "jsonl", "parquet", "xlsx", "fasttext", "lines")
 SCALARS = {str, int, float, bool, type(None)}
-SUFFIXES = {
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-    ".xlsx": "xlsx",
-    ".xlsm": "xlsx",
-}
 
 
 class Table:
-    """One pass over a file with all of its columns, in batches and in constant memory.
+    """One pass over a file with all of its columns, in batches.
 
     Opening it reads as far as the header. From a pipe, each batch holds the rows that have arrived,
     so nothing waits for a later line. Anything that cannot be read raises `DataError`.
 
     Parameters
     ----------
-    path
-        The file, or `"-"` for standard input. A name ending in `.gz` is decompressed.
+    path, encoding, format, header
+        As for `TextFile`.
     required
         Names of the columns that must be there, the text's first. They identify the header and the
         delimiter. Case and surrounding spaces do not matter.
-    encoding
-        The encoding of a text format.
-    format
-        One of `FORMATS`. By default it comes from the file's name, or else from its first line.
 
     Attributes
     ----------
@@ -50,25 +35,10 @@ class Table:
         The column names in order. For JSON Lines the list grows when a new key appears.
     positions
         Where each required column is in `columns`.
-    format
-        The format being read.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> from river_shorttext import datasets
-
-    >>> folder = tempfile.TemporaryDirectory()
-    >>> path = pathlib.Path(folder.name, "inbox.csv")
-    >>> _ = path.write_text("id;Text\\n007;card refused\\n008;parcel lost\\n")
-
-    >>> with datasets.Table(path) as table:
-    ...     print(table.columns, table.positions)
-    ...     for batch in table:
-    ...         print(table.rows(batch), table.texts(batch))
-    ['id', 'Text'] [1]
-    [('007', 'card refused'), ('008', 'parcel lost')] ['card refused', 'parcel lost']
-    >>> folder.cleanup()
+    format, delimiter, is_pipe, is_marked
+        What was found: the format, what separates its cells, and whether it has a byte-order mark.
+    name
+        What to call the file in a message.
     """
 
     def __init__(
@@ -78,12 +48,17 @@ class Table:
         *,
         encoding: str = "utf-8",
         format: str | None = None,
+        header: bool = True,
     ) -> None:
         with ExitStack() as resources:
-            self._source = Source(path, encoding, resources)
-            self.format, blocks = self._choose_format(format)
-            self.columns, self._batches = self._read(blocks, required)
-            self.positions = [self._position(name, required) for name in required]
+            self._source = source = Source(path, encoding, resources)
+            self.name, self.is_pipe, self.stop = source.name, source.is_pipe, source.stop
+            self.format, self.header, self.delimiter = self._choose_format(format), header, ","
+            self.columns, self._batches = self._read(wanted := Wanted(required, header))
+            self.is_marked = source.is_marked and self.format != "jsonl"
+            self.positions = [self._position(name, wanted) for name in required]
+            if len(set(self.positions)) < len(required):
+                raise source.error(f"{required[-1]!r} is chosen twice; choose different columns")
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -102,15 +77,6 @@ class Table:
     def progress(self) -> float | None:
         """The fraction read so far, or `None` if the size is unknown."""
         return self._source.progress
-
-    @property
-    def name(self) -> str:
-        """What to call the file in a message."""
-        return self._source.name
-
-    @property
-    def is_pipe(self) -> bool:
-        return self._source.is_pipe
 
     def rows(self, batch: Batch) -> list[tuple[object, ...]]:
         """Return a batch's rows, each with a value for every column."""
@@ -132,7 +98,7 @@ class Table:
     def scalars(self, batch: Batch, position: int) -> list[Any]:
         """Return a column, refusing values that can be neither a text nor a label."""
         values = batch.column(position)
-        if batch.original is not None and not set(map(type, values)) <= SCALARS:
+        if self.format in ("jsonl", "parquet") and not set(map(type, values)) <= SCALARS:
             row = next(i for i, value in enumerate(values) if type(value) not in SCALARS)
             raise self._source.error(
                 f"{self.columns[position]!r} holds a {type(values[row]).__name__}; "
@@ -141,53 +107,49 @@ class Table:
             )
         return values
 
-    def _choose_format(self, format: str | None) -> tuple[str, Iterator[Block]]:
-        source = self._source
+    def _choose_format(self, format: str | None) -> str:
+        source, suffix = self._source, suffix_of(self.name)
         if format is not None and format not in FORMATS:
             raise source.error(f"{format!r} is not a format; use one of {', '.join(FORMATS)}")
-        if format is None and source.suffix in {".xls", ".ods", ".numbers", ".zip"}:
-            raise source.error(f"{source.suffix} files are not supported; save it as xlsx or CSV")
-        blocks = source.blocks()
-        if format := format or SUFFIXES.get(source.suffix):
-            return format, blocks
-        for block in blocks:
-            if first_line := block.text.lstrip().partition("\n")[0]:
-                blocks = chain([block], blocks)
-                if first_line.startswith("{"):
-                    return "jsonl", blocks
-                if _lines.FASTTEXT_LABEL.search(first_line):
-                    return "fasttext", blocks
-                return "csv" if "\t" not in first_line else "tsv", blocks
-        raise no_header(source, [], ())
+        if source.is_folder:
+            return "parquet"
+        if format is None and suffix in {".xls", ".ods", ".numbers", ".zip"}:
+            raise source.error(f"{suffix} files are not supported; save it as xlsx or CSV")
+        if format := format or SUFFIXES.get(suffix):
+            return format
+        if re.match(r"{|\[\s*({|\Z)", opening := source.opening()):
+            return "jsonl"
+        if _lines.FASTTEXT_LABELS.search(first_line := opening.partition("\n")[0]):
+            return "fasttext"
+        return "tsv" if "\t" in first_line else "csv"
 
-    def _read(self, blocks: Iterator[Block], required: Sequence[str]) -> Contents:
+    def _read(self, wanted: Wanted) -> Contents:
         source = self._source
         match self.format:
             case "parquet" | "xlsx" if source.is_pipe:
                 raise source.error(f"{self.format} cannot be read from a pipe; give a file's path")
             case "parquet":
-                from river_shorttext.datasets.files import (
-                    _parquet,  # pyarrow and openpyxl are slow to import
-                )
+                from river_shorttext.datasets.files import _parquet  # slow to import
 
                 return _parquet.read(source)
             case "xlsx":
                 from river_shorttext.datasets.files import _xlsx
 
-                return _xlsx.read(source, required)
+                return _xlsx.read(source, wanted)
             case "jsonl":
-                return _json_lines.read(source, blocks, required)
-            case "fasttext":
-                return _lines.read_fasttext(source, blocks)
-            case "lines":
-                return _lines.read_texts(blocks)
-            case _:
-                return _delimited.read(source, blocks, required, self.format)
+                from river_shorttext.datasets.files import _json
 
-    def _position(self, name: str, required: Sequence[str]) -> int:
-        positions = find(self.columns, name)
-        if not positions:
-            raise no_header(self._source, [self.columns], required)
+                return _json.read(source, wanted)
+            case "fasttext":
+                return _lines.read_fasttext(source)
+            case "lines":
+                return _lines.read_texts(source)
+        self.delimiter, contents = _delimited.read(source, wanted, self.format)
+        return contents
+
+    def _position(self, name: str, wanted: Wanted) -> int:
+        if not (positions := find(self.columns, name)):
+            raise wanted.not_found(self._source, [self.columns])
         if len(positions) > 1:
             raise self._source.error(f"{len(positions)} columns are named {name!r}; rename one")
         return positions[0]

@@ -2,135 +2,110 @@
 
 import contextlib
 import csv
-import gzip
-import json
-import math
+import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, compress, count
+from collections.abc import Callable, Iterable, Iterator
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from types import SimpleNamespace
+from typing import IO, Any
 
+import numpy as np
+from xopen import xopen
+
+from river_shorttext.core.arrays import Array
 from river_shorttext.core.files import replacing
 from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files.labelled import Labelled, as_cell, cells_of
-from river_shorttext.datasets.files.table import SUFFIXES
-
-# A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
-FORMULA = re.compile(r"[=@\t\r]|[-+](?!(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z)")
-MAYBE_FORMULA = re.compile(r'[-+=@\t](?<![^,\n"].)')  # in CSV; looking back afterwards is faster
-
-
-def format_of(path: str | os.PathLike[str]) -> str | None:
-    """The format that a file's name asks for."""
-    return SUFFIXES.get(Path(os.fspath(path).lower().removesuffix(".gz")).suffix)
+from river_shorttext.datasets.files import _json
+from river_shorttext.datasets.files._formulas import guarded, unguarded
+from river_shorttext.datasets.files.formats import COMPRESSIONS
+from river_shorttext.datasets.files.labelled import STEPS, Labelled, as_cell
 
 
 @contextlib.contextmanager
-def creating(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
-    """A file that appears once it is complete. A name ending in `.gz` is compressed."""
+def creating(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
+    """A file that appears once it is complete, compressed if its name says so."""
+    compression: Any = COMPRESSIONS.get(Path(path).suffix.lower())
     with replacing(path) as file, contextlib.ExitStack() as stack:
-        if os.fspath(path).lower().endswith(".gz"):
-            file = cast(BinaryIO, stack.enter_context(gzip.GzipFile("", "wb", 6, file)))
-        yield file
+        yield (
+            stack.enter_context(xopen(file, "wb", threads=0, format=compression))
+            if compression
+            else file
+        )
 
 
-def write(parts: Iterable[Labelled], file: BinaryIO, format: str) -> None:
+def write(parts: Iterable[Labelled], file: IO[bytes], format: str) -> None:
     """Write `csv`, `tsv`, `jsonl`, `parquet` or `xlsx`. Text is UTF-8, flushed after each part."""
+    texts: Iterable[str]
     match format:
         case "parquet":
-            from river_shorttext.datasets.files import (
-                _parquet,  # pyarrow and openpyxl are slow to import
-            )
+            from river_shorttext.datasets.files import _parquet  # slow to import
 
-            _parquet.write(_same_columns(parts), file)
+            return _parquet.write(_same_columns(parts), file)
         case "xlsx":
             from river_shorttext.datasets.files import _xlsx
 
-            _xlsx.write(_same_columns(parts), file)
+            return _xlsx.write(_same_columns(parts), file)
         case "jsonl":
-            _send(map(_json_lines, parts), file)
+            texts = map(_json.as_lines, parts)
         case _:
-            _send(_delimited(_same_columns(parts), "," if format == "csv" else "\t"), file)
-
-
-def _send(texts: Iterable[str], file: BinaryIO) -> None:
+            texts = (_delimited(p, format, not n) for n, p in enumerate(_same_columns(parts)))
     for text in texts:
         file.write(text.encode(errors="backslashreplace"))  # JSON's own escape for a surrogate
         file.flush()
+    return None
 
 
 def _same_columns(parts: Iterable[Labelled]) -> Iterator[Labelled]:
-    names = None
+    width = None
     for part in parts:
-        names = names or part.names
-        if part.names != names:
-            key = next(name for name in part.names if name not in names)
-            raise DataError(f"the key {key!r} appears after the header was written; use --json")
+        if late := part.columns[(width := width or len(part.columns)) :]:
+            raise DataError(f"the key {late[0]!r} appears after the header was written; use --json")
         yield part
 
 
-def _delimited(parts: Iterable[Labelled], delimiter: str) -> Iterator[str]:
-    for number, part in enumerate(parts):
-        lines: list[str] = []
-        for batch in part.batches:
-            if batch.csv is not None and delimiter == ",":
-                lines += _reused(batch.csv)
-            else:
-                columns = (
-                    _escaped(cells_of(batch, i), delimiter) for i in range(len(part.columns))
-                )
-                lines += map(delimiter.join, zip(*columns, strict=True))
-        cells = _escaped(list(map(as_cell, part.classes)), delimiter)
-        labels = dict(zip(part.classes, cells, strict=True)) | {None: ""}
-        rows = zip(
-            lines, map(labels.__getitem__, part.labels), part.confidence_cells(), strict=True
-        )
-        header = [] if number else [_escaped(part.names, delimiter)]
-        yield "\n".join(map(delimiter.join, chain(header, rows, [()])))
+def _delimited(part: Labelled, format: str, is_first: bool) -> str:
+    """A CSV keeps the delimiter and byte-order mark of its input, which Excel depends on."""
+    table = part.table
+    delimiter = "\t" if format == "tsv" else table.delimiter if table.format == "csv" else ","
+    # `writerow` returns what `write` does: here, the line without its CRLF.
+    as_line = csv.writer(SimpleNamespace(write=itemgetter(slice(-2))), delimiter=delimiter).writerow
+    lines: list[str] = []
+    for batch in part.batches:
+        if batch.text and batch.original is None and delimiter == table.delimiter:
+            lines += _reused(batch.text, delimiter, as_line)
+        else:
+            columns: Any = map(batch.column, range(len(part.columns)))
+            if table.format in ("jsonl", "parquet"):
+                columns = (map(as_cell, column) for column in columns)
+            lines += map(as_line, zip(*map(guarded, columns), strict=True))
+    cells = {label: as_line(guarded([as_cell(label)])) for label in part.classes} | {None: ""}
+    answers: list[Iterable[str]] = []
+    for labels, confidence in part.ranks:
+        steps = np.rint(confidence * STEPS).astype(np.int64)
+        answers += map(cells.__getitem__, labels), _decimals()[steps].tolist()
+    header = [as_line(guarded(part.columns + part.added))] if is_first and table.header else []
+    rows = map(delimiter.join, zip(lines, *answers, strict=True))
+    return "\ufeff" * (is_first and table.is_marked) + "\n".join([*header, *rows, ""])
 
 
-def _reused(text: str) -> list[str]:
-    """The lines of a CSV text. Only those that may hold a formula are taken apart."""
+def _reused(text: str, delimiter: str, as_line: Callable[[list[str]], str]) -> list[str]:
+    """The lines as they were read. Only those that may hold a formula are taken apart."""
     lines, row, position, suspects = text.split("\n")[:-1], 0, 0, set()
-    for found in MAYBE_FORMULA.finditer(text):
+    # Looking back after the sign is faster than looking for the start of every cell.
+    for found in re.finditer(rf'[-+=@\t](?<![^{delimiter}\n"].)', text):
         row += text.count("\n", position, found.start())
         position = found.start()
         suspects.add(row)
     for row in suspects:
-        lines[row] = ",".join(_escaped(next(csv.reader([lines[row]])), ","))
+        lines[row] = as_line(
+            guarded(unguarded(next(csv.reader([lines[row]], delimiter=delimiter))))
+        )
     return lines
 
 
-def _escaped(cells: list[str], delimiter: str) -> list[str]:
-    """Put an apostrophe before each formula, and quotes where they are needed."""
-    special = re.compile(f'[{delimiter}"\n\r]')
-    for row in compress(count(), map(FORMULA.match, cells)):
-        cells[row] = "'" + cells[row]
-    for row in compress(count(), map(special.search, cells)):
-        cells[row] = '"' + cells[row].replace('"', '""') + '"'
-    return cells
-
-
-def _json_lines(part: Labelled) -> str:
-    """The objects are opened again at their closing brace, so what they hold stays as written."""
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    if part.batches[0].lines is None:
-        names = part.distinct_names()[:-2]
-        rows = zip(*(map(_finite, column) for column in part.values()), strict=True)
-        objects = [encode(dict(zip(names, row, strict=True))) for row in rows]
-    else:
-        objects = [line.strip() for batch in part.batches for line in batch.lines or ()]
-    label_key, confidence_key = map(encode, part.names[-2:])
-    labels = {label: encode(label) for label in set(part.labels)}
-    return "".join(
-        f"{start[:-1]}, {label_key}: {labels[label]}, {confidence_key}: {confidence}}}\n"
-        for start, label, confidence in zip(
-            objects, part.labels, part.confidence_cells(), strict=True
-        )
-    )
-
-
-def _finite(value: Any) -> Any:
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+@functools.cache
+def _decimals() -> Array:
+    """Looking a number up is several times faster than formatting it."""
+    return np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)

@@ -1,0 +1,120 @@
+"""Teaching a model from a file or a pipe, and saving it along the way."""
+
+import contextlib
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import river_shorttext as rst
+from river_shorttext.cli import inputs, printing, signals
+from river_shorttext.cli.labels import IdsAsLabels
+from river_shorttext.core.progress import progress_bar
+
+
+@dataclass
+class Checkpoints:
+    """How far into the input, in labelled rows, the model is and its file is."""
+
+    model: Any
+    path: Path
+    every_rows: int
+    every_seconds: float
+    skip: int  # the file holds these rows from an earlier run
+    learnt: int = 0
+    saved: int = 0
+    saved_at: float = field(default_factory=time.monotonic)
+
+    def is_due(self, waiting: int) -> bool:
+        unsaved = self.learnt + waiting - max(self.saved, self.skip)
+        is_late = time.monotonic() - self.saved_at >= self.every_seconds
+        return unsaved >= (1 if is_late else self.every_rows)
+
+    def save(self) -> None:
+        if self.learnt > max(self.saved, self.skip):
+            rst.save(self.model, self.path)
+            self.saved, self.saved_at = self.learnt, time.monotonic()
+
+    def __str__(self) -> str:
+        if not self.saved:
+            state = "is unchanged" if self.path.exists() else "was not created"
+            return f"nothing was saved, and {self.path} {state}"
+        rows = printing.counted(self.saved, "labelled row")
+        return f"{self.path} was saved after the first {rows}; go on with --skip {self.saved}"
+
+
+class Training:
+    """Gathers rows, and has `learner` learn them when they fill a batch or a save is due."""
+
+    def __init__(self, learner: Any, checkpoints: Checkpoints, batch_rows: int) -> None:
+        self._learner, self._checkpoints = learner, checkpoints
+        self._batch_rows = min(batch_rows, checkpoints.every_rows)
+        self._inputs: list[Any] = []
+        self._labels: list[Any] = []
+        self._lock = threading.Lock()
+
+    def run(self, lessons: inputs.Lessons) -> None:
+        with progress_bar("Learning", 1) as bar, lessons.file.open() as table:
+            keeping = self._keeping_all(table.stop) if table.is_pipe else contextlib.nullcontext()
+            with keeping:
+                for texts, labels in lessons.arrivals(table):
+                    self._add(texts, labels)
+                    bar.update(lessons.file.progress, f"{lessons.labels.rows:,} rows")
+            if (rows := lessons.labels.rows) < (skip := self._checkpoints.skip):
+                raise ValueError(f"--skip is {skip}, but there are {rows} labelled rows")
+            self._save()
+
+    @contextlib.contextmanager
+    def _keeping_all(self, stop_reading: Callable[[], None]) -> Iterator[None]:
+        """A pipe cannot be read again, so save while it is silent, and however it ends."""
+        ended = threading.Event()
+
+        def keep_time() -> None:
+            try:
+                while not ended.wait(min(self._checkpoints.every_seconds, 1)):
+                    self._add([], [])
+            except Exception:
+                stop_reading()
+                raise
+
+        with signals.held(stop_reading), ThreadPoolExecutor(1) as pool:
+            clock, is_worth_saving = pool.submit(keep_time), True
+            try:
+                yield
+            except IdsAsLabels:
+                is_worth_saving = False
+                raise
+            finally:
+                ended.set()
+                clock.result()
+                if is_worth_saving:
+                    self._save()
+
+    def _add(self, inputs: list[Any], labels: list[Any]) -> None:
+        with self._lock:
+            self._inputs += inputs
+            self._labels += labels
+            while len(self._labels) >= self._batch_rows:
+                self._learn(self._batch_rows)
+            if self._checkpoints.is_due(waiting=len(self._labels)):
+                self._save()
+
+    def _learn(self, rows: int) -> None:
+        inputs, labels = self._inputs[:rows], self._labels[:rows]
+        first = max(self._checkpoints.skip - self._checkpoints.learnt, 0)
+        del self._inputs[:rows], self._labels[:rows]
+        if first < rows:
+            try:
+                self._learner.learn_many(inputs[first:], labels[first:])
+            except BaseException:
+                self._inputs, self._labels = [], []  # learning these would leave a gap
+                raise
+        self._checkpoints.learnt += rows
+
+    def _save(self) -> None:
+        self._learn(len(self._labels))
+        with signals.held():  # the message must say what the file holds
+            self._checkpoints.save()

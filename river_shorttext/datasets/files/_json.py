@@ -1,0 +1,83 @@
+"""JSON objects: one on each line, or all in one array."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+import simplejson
+
+from river_shorttext.datasets.files._header import Wanted
+from river_shorttext.datasets.files._source import Block, Source
+from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
+from river_shorttext.datasets.files.labelled import Labelled, plain
+
+# The first objects may lack a key, such as the label. This many are held while waiting for it.
+MAX_HELD_ROWS = 100_000
+
+# These keep every digit of a decimal, which the standard library would round to a float.
+_decode = simplejson.JSONDecoder(parse_float=simplejson.RawJSON, allow_nan=True).decode
+_encode = simplejson.JSONEncoder(ensure_ascii=False, ignore_nan=True, default=plain).encode
+
+
+def read(source: Source, wanted: Wanted) -> Contents:
+    columns: list[str] = []
+    is_array = source.opening().startswith("[")
+    blocks, unit = (_array(source), "object") if is_array else (source.blocks(), "line")
+    batches = (_parse(source, block, unit, columns) for block in blocks)
+    held, held_rows = [], 0
+    for batch in batches:
+        held.append(batch)
+        if not wanted.missing(columns):
+            return columns, chain(held, batches)
+        if (held_rows := held_rows + batch.size) > MAX_HELD_ROWS:
+            break
+    raise wanted.not_found(source, [columns])
+
+
+def _array(source: Source) -> Iterator[Block]:
+    """The array's items, one on each line."""
+    try:
+        items = _decode("".join(source.chunks))
+    except (simplejson.JSONDecodeError, RecursionError) as error:
+        raise source.error(f"this is not one JSON array ({error})") from error
+    source.total_rows = len(items)
+    step = BATCH_CELLS // len(_encode(items[:1])) + 1
+    for start in range(0, len(items), step):
+        source.rows_read = start + step
+        yield Block(start + 1, "\n".join([*map(_encode, items[start : start + step]), ""]))
+
+
+def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Batch:
+    """Parse a block, adding the keys that are new to `columns`."""
+    lines = {number: line for number, line in block.lines() if line.strip()}
+    records: list[dict[str, Any]] = []
+    for number, line in lines.items():
+        try:
+            if not isinstance(record := json.loads(line), dict):
+                raise ValueError(f"found a {type(record).__name__}")
+        except (ValueError, RecursionError) as error:
+            problem = f"this is not a JSON object ({getattr(error, 'msg', error)})"
+            advice = "write one whole object on each line, or one array of objects"
+            raise source.error(f"{problem}; {advice}", f"{unit} {number}") from error
+        records.append(record)
+    columns[:] = dict.fromkeys(chain(columns, *records))
+    return Batch(
+        size=len(records),
+        column=lambda i: [record.get(columns[i]) for record in records],
+        place=lambda i: f"{unit} {list(lines)[i]}",
+        original=records,
+        text="\n".join(lines.values()),
+    )
+
+
+def as_lines(part: Labelled) -> str:
+    if part.table.format == "jsonl":
+        objects = [_decode(line) for batch in part.batches for line in str(batch.text).split("\n")]
+    else:
+        names = part.distinct_columns()
+        objects = [dict(zip(names, row, strict=True)) for row in zip(*part.values(), strict=True)]
+    for name, values in zip(part.added, part.answers(), strict=True):
+        for record, value in zip(objects, values, strict=True):
+            record[name] = value
+    return "\n".join([*map(_encode, objects), ""])
