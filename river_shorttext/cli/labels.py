@@ -10,7 +10,7 @@ import regex
 # How programs and people write that a value is missing, in lower case.
 _PLACEHOLDERS = {"nan", "null", "none", "na", "n/a", "<na>", "nat", r"\n", "undefined", "-", "?"}
 _SPREADSHEET_ERROR = regex.compile(r"#(n/a|name\?|(ref|value|num|null|div/0)!)")
-_EASILY_MISSED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\s_]|^0+(?=\d)")
+_EASILY_MISSED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\s_]|^0+(?=\d)|[.,;:!]+$")
 
 # Labels are ids if nine rows in ten bring a new one, and there are more of them than this. A
 # stream with very many classes starts that way too, so it is given longer.

@@ -77,9 +77,10 @@ def test_doubtful_labels_are_kept_and_named(run, command):
     assert (found.get("classes") or len(found["per_class"])) == 9
 
 
-def test_a_label_that_looks_like_one_of_the_models_is_named(run, model):
-    write_labels("a.csv", ["Billing"])
-    assert "'billing' and 'Billing'" in run("learn a.csv --model m.rst").stderr
+@pytest.mark.parametrize("spelling", ["Billing", "billing.", "ｂｉｌｌｉｎｇ", "bil\u200bling"])
+def test_a_label_that_looks_like_one_of_the_models_is_named(run, model, spelling):
+    write_labels("a.csv", [spelling])
+    assert f"'billing' and {spelling!r}" in run("learn a.csv --model m.rst").stderr
     assert "alike" not in run("learn - --model m.rst", input="text,label\na,other\n").stderr
 
 

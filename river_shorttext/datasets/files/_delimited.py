@@ -119,28 +119,25 @@ def _batches(
         if MAYBE_GUARDED.search(text):
             rows = list(map(unguarded, rows))
         batch = grid.batch(rows, partial(_place, line, rows))
-        whole = text.count("\n") == batch.size and set(map(len, rows)) == {len(grid.header)}
+        whole = reader.line_num == batch.size and set(map(len, rows)) == {len(grid.header)}
         standard = (quoted or '"' not in text) and not padded
         yield replace(batch, text=text) if whole and standard else batch
     if unfinished:
         raise _bad_cell(grid.source, unfinished.line, delimiter, "end of data")
 
 
-def _count_lines(rows: list[list[str]]) -> int:
-    return len(rows) + "".join(chain.from_iterable(rows)).count("\n")
-
-
 def _place(first_line: int, rows: list[list[str]], i: int) -> str:
     return f"line {first_line + _count_lines(rows[:i])}"
 
 
+def _count_lines(rows: list[list[str]]) -> int:
+    return len(rows) + "".join(chain.from_iterable(rows)).count("\n")
+
+
 def _bad_cell(source: Source, line: int, delimiter: str, reason: str) -> Exception:
+    problem = 'a quote is not closed at the end of its cell; close it, and write inner ones as ""'
     if "field limit" in reason:
         problem = f"a cell has over {MAX_FIELD:,} characters; shorten it, or close its quote"
-    else:
-        problem = (
-            'a quote is not closed at the end of its cell; close it, and write inner ones as ""'
-        )
     if delimiter == "\t":
         problem += ", or use --format plain-tsv if quotes are part of the text"
     return source.error(problem, f"line {line}")

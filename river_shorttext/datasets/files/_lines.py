@@ -9,14 +9,15 @@ FASTTEXT_LABELS = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 
 def read_texts(source: Source) -> Contents:
-    return ["text"], (_batch(block, block.text.split("\n")[:-1]) for block in source.blocks())
+    return ["text"], map(_texts, source.blocks())
 
 
 def read_fasttext(source: Source) -> Contents:
     return ["text", "label"], (_parse_fasttext(source, block) for block in source.blocks())
 
 
-def _batch(block: Block, texts: list[str]) -> Batch:
+def _texts(block: Block) -> Batch:
+    texts = block.text.split("\n")[:-1]
     return Batch(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
 
 

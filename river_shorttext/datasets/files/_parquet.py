@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import IO, Any
 
 import pyarrow
@@ -15,7 +16,7 @@ from river_shorttext.datasets.files.labelled import Labelled
 GROUP_BYTES = 1 << 24  # the writer remembers every column of every group, so few is better
 
 
-def read(source: Source) -> Contents:
+def read(source: Source, _: object) -> Contents:
     with _explained(source):
         if source.is_folder:
             folder = _folder(source.name)
@@ -39,13 +40,13 @@ def _folder(path: str) -> Any:
 
 
 def _batches(source: Source, batches: Iterable[Any]) -> Iterator[Batch]:
-    def batch(rows: Any, first: int) -> Batch:
-        return Batch(len(rows), lambda i: rows[i].to_pylist(), lambda i: f"row {first + i}", rows)
-
     with _explained(source):
         for rows in batches:
-            source.rows_read += len(rows)
-            yield batch(rows, source.rows_read - len(rows) + 1)
+            yield Batch(len(rows), partial(_column, rows), source.count_rows(len(rows)), rows)
+
+
+def _column(rows: Any, position: int) -> Any:
+    return rows[position].to_pylist()
 
 
 @contextmanager
@@ -53,9 +54,8 @@ def _explained(source: Source) -> Iterator[None]:
     try:
         yield
     except (pyarrow.ArrowException, OSError) as error:
-        raise source.error(
-            f"it is damaged or not Parquet ({str(error).splitlines()[0]})"
-        ) from error
+        reason = str(error).partition("\n")[0]
+        raise source.error(f"it is damaged or not Parquet ({reason})") from error
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:

@@ -5,7 +5,7 @@ import io
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
@@ -39,7 +39,7 @@ class Source:
         self.is_pipe, self.is_marked, self._stopped = not self.is_folder, False, False
         # Readers that jump about in the file count their progress in rows instead of bytes.
         self.rows_read = self.total_rows = self._size = 0
-        self.chunks = self._decoded(encoding)
+        self.chunks, self._line = self._decoded(encoding), 1
         if self.is_folder:
             return
         try:
@@ -65,6 +65,11 @@ class Source:
     def error(self, problem: str, place: str | None = None) -> DataError:
         return DataError(f"{self.name}{f', {place}' if place else ''}: {problem}")
 
+    def count_rows(self, rows: int) -> Callable[[int], str]:
+        """Count some more rows as read, and return what says where each of them is."""
+        first, self.rows_read = self.rows_read + 1, self.rows_read + rows
+        return lambda i: f"row {first + i}"
+
     def stop(self) -> None:
         """End the input here. A read that a signal interrupted is retried, and finds no more."""
         self._stopped = True
@@ -84,10 +89,10 @@ class Source:
         """Yield the lines. From a pipe, a block is whatever has arrived."""
         line, rest = 1, ""
         for chunk in self.chunks:
-            text, end, rest = (rest + chunk).rpartition("\n")
-            if end:
-                yield Block(line, text + end)
-                line += text.count("\n") + 1
+            if end := chunk.rfind("\n") + 1:
+                yield Block(line, rest + chunk[:end])
+                line, rest = self._line, ""
+            rest += chunk[end:]
             if len(rest) > MAX_LINE:
                 problem = f"the line has over {MAX_LINE:,} characters; put each row on its own line"
                 raise self.error(problem, f"line {line}")
@@ -102,23 +107,20 @@ class Source:
         decoder = webencodings.IncrementalDecoder(given, "strict")  # a byte-order mark overrules it
         decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
         read = self.stream.read1 if self.is_pipe else self.stream.read
-        line, more = 1, True
-        while more:
+        data = None
+        while data != b"":
             try:
-                more = bool(data := read(BLOCK_BYTES))
-                text = decode(data, final=not more)
-                if line == 1 and 4 * text.count("\0") > len(text):
+                text = decode(data := read(BLOCK_BYTES), final=not data)
+                if self._line == 1 and 4 * text.count("\0") > len(text):
                     raise UnicodeError  # as UTF-16 without its mark, which is also valid UTF-8
             except UnicodeError as error:
                 if isinstance(error, UnicodeDecodeError):
-                    line += error.object.count(b"\n", 0, error.start)
-                raise self.error(
-                    f"this is not {(decoder.encoding or given).name} text; save it as UTF-8, or "
-                    "name its encoding with --encoding (encoding= in Python), such as cp1252",
-                    f"line {line}",
-                ) from error
+                    self._line += error.object.count(b"\n", 0, error.start)
+                problem = f"this is not {(decoder.encoding or given).name} text; save it as UTF-8"
+                advice = "name its encoding with --encoding (encoding= in Python), such as cp1252"
+                raise self.error(f"{problem}, or {advice}", f"line {self._line}") from error
             except Exception as error:  # each decompressor has its own
-                raise self.error(f"{error}; get a fresh copy", f"line {line}") from error
+                raise self.error(f"{error}; get a fresh copy", f"line {self._line}") from error
             self.is_marked = decoder.encoding is not given
-            line += text.count("\n")
+            self._line += text.count("\n")
             yield text

@@ -17,6 +17,10 @@ class Spellings(dict[Any, Any]):
         self._by_kind = classes is None
         self._classes = {self._key(label): label for label in reversed(classes or ())}
 
+    def changes(self, labels: list[Any]) -> dict[Any, Any]:
+        """Those of the labels that are blank or spelt otherwise."""
+        return {y: self[y] for y in dict.fromkeys(labels) if self[y] != y or y is None}
+
     def __missing__(self, label: Any) -> Any:
         tidy = (label.strip() or None) if isinstance(label, str) else label
         if tidy is None or tidy != tidy:

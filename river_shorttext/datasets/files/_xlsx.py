@@ -1,9 +1,9 @@
 """Excel workbooks. Columns are read as strings, as they would be from the sheet saved as CSV."""
 
-import datetime
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from datetime import date, datetime, time, timedelta
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -18,12 +18,8 @@ from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
 from river_shorttext.datasets.files.labelled import Labelled, as_cell, plain
 
 LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
-TIME_FORMATS = {
-    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
-    datetime.date: "yyyy-mm-dd",
-    datetime.time: "hh:mm:ss",
-    datetime.timedelta: "[h]:mm:ss",
-}
+TIME_FORMATS: dict[type, str] = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
+TIME_FORMATS |= {time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 
 
 def read(source: Source, wanted: Wanted) -> Contents:
@@ -52,18 +48,14 @@ def _visible_sheets(source: Source) -> Iterator[calamine.CalamineSheet]:
             if about.visible == calamine.SheetVisibleEnum.Visible:
                 yield workbook.get_sheet_by_name(about.name, load_merged_cells=False)
     except calamine.CalamineError as error:
-        problem = "it is damaged, locked or not an xlsx workbook; save it again as xlsx or CSV"
-        raise source.error(problem) from error
+        problem = f"it is damaged, locked or not an xlsx workbook ({error})"
+        raise source.error(f"{problem}; save it again as xlsx or CSV") from error
 
 
 def _batches(grid: Grid, rows: Iterator[list[Any]]) -> Iterator[Batch]:
-    def batch(typed: list[list[Any]], first: int) -> Batch:
-        texts = [list(map(_as_text, row)) for row in typed]
-        return grid.batch(texts, lambda i: f"row {first + i}", typed)
-
     while typed := list(islice(rows, BATCH_CELLS // max(len(grid.header), 8))):
-        grid.source.rows_read += len(typed)
-        yield batch(typed, grid.source.rows_read - len(typed) + 1)
+        texts = [list(map(_as_text, row)) for row in typed]
+        yield grid.batch(texts, grid.source.count_rows(len(typed)), typed)
 
 
 def _as_text(value: Any) -> str:

@@ -3,19 +3,19 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from typing import Any, Self
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, cast
 
 from river_shorttext.datasets.files import _delimited, _lines
 from river_shorttext.datasets.files._header import Wanted, find
 from river_shorttext.datasets.files._source import Source
 from river_shorttext.datasets.files.batch import Batch, Contents
-from river_shorttext.datasets.files.formats import FORMATS, SUFFIXES, suffix_of
+from river_shorttext.datasets.files.formats import FORMATS, SUFFIXES, module_of, suffix_of
 
 SCALARS = {str, int, float, bool, type(None)}
 
 
-class Table:
+class Table(AbstractContextManager["Table", None]):
     """One pass over a file with all of its columns, in batches.
 
     Opening it reads as far as the header. From a pipe, each batch holds the rows that have arrived,
@@ -35,10 +35,8 @@ class Table:
         The column names in order. For JSON Lines the list grows when a new key appears.
     positions
         Where each required column is in `columns`.
-    format, delimiter, is_pipe, is_marked
-        What was found: the format, what separates its cells, and whether it has a byte-order mark.
-    name
-        What to call the file in a message.
+    name, format, delimiter, is_pipe, is_marked
+        What to call the file, its format and delimiter, and whether it has a byte-order mark.
     """
 
     def __init__(
@@ -60,9 +58,6 @@ class Table:
             if len(set(self.positions)) < len(required):
                 raise source.error(f"{required[-1]!r} is chosen twice; choose different columns")
             self._resources = resources.pop_all()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
@@ -100,11 +95,8 @@ class Table:
         values = batch.column(position)
         if self.format in ("jsonl", "parquet") and not set(map(type, values)) <= SCALARS:
             row = next(i for i, value in enumerate(values) if type(value) not in SCALARS)
-            raise self._source.error(
-                f"{self.columns[position]!r} holds a {type(values[row]).__name__}; "
-                "make it one string or number",
-                batch.place(row),
-            )
+            problem = f"{self.columns[position]!r} holds a {type(values[row]).__name__}"
+            raise self._source.error(f"{problem}; make it one string or number", batch.place(row))
         return values
 
     def _choose_format(self, format: str | None) -> str:
@@ -128,18 +120,8 @@ class Table:
         match self.format:
             case "parquet" | "xlsx" if source.is_pipe:
                 raise source.error(f"{self.format} cannot be read from a pipe; give a file's path")
-            case "parquet":
-                from river_shorttext.datasets.files import _parquet  # slow to import
-
-                return _parquet.read(source)
-            case "xlsx":
-                from river_shorttext.datasets.files import _xlsx
-
-                return _xlsx.read(source, wanted)
-            case "jsonl":
-                from river_shorttext.datasets.files import _json
-
-                return _json.read(source, wanted)
+            case "parquet" | "xlsx" | "jsonl":
+                return cast(Contents, module_of(self.format).read(source, wanted))
             case "fasttext":
                 return _lines.read_fasttext(source)
             case "lines":

@@ -85,20 +85,15 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         if self.path == "-" and self._started:
             raise DataError("standard input: it can be read only once; save it to a file first")
         self._started, self.unlabelled, self.progress = True, 0, None
-        names = self.text, self.label
-        return Table(
-            self.path, names, encoding=self.encoding, format=self.format, header=self.header
-        )
+        layout: dict[str, Any] = {"encoding": self.encoding, "format": self.format}
+        return Table(self.path, [self.text, self.label], header=self.header, **layout)
 
     def labelled(self, table: Table) -> Iterator[Rows]:
         """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read."""
         spellings = Spellings(self.classes)
         for batch in table:
             texts, labels = table.texts(batch), table.scalars(batch, table.positions[1])
-            respelt = {
-                y: spellings[y] for y in dict.fromkeys(labels) if spellings[y] != y or y is None
-            }
-            if respelt:
+            if respelt := spellings.changes(labels):
                 labels = list(map(respelt.get, labels, labels))
                 keep = [label is not None for label in labels]
                 texts, labels = list(compress(texts, keep)), list(compress(labels, keep))

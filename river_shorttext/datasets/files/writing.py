@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -14,47 +13,37 @@ from typing import IO, Any
 import numpy as np
 from xopen import xopen
 
-from river_shorttext.core.arrays import Array
 from river_shorttext.core.files import replacing
 from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files import _json
 from river_shorttext.datasets.files._formulas import guarded, unguarded
-from river_shorttext.datasets.files.formats import COMPRESSIONS
+from river_shorttext.datasets.files.formats import COMPRESSIONS, module_of
 from river_shorttext.datasets.files.labelled import STEPS, Labelled, as_cell
+
+# Looking a number up is several times faster than formatting it.
+DECIMALS = np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)
 
 
 @contextlib.contextmanager
 def creating(path: str | os.PathLike[str]) -> Iterator[IO[bytes]]:
     """A file that appears once it is complete, compressed if its name says so."""
     compression: Any = COMPRESSIONS.get(Path(path).suffix.lower())
-    with replacing(path) as file, contextlib.ExitStack() as stack:
-        yield (
-            stack.enter_context(xopen(file, "wb", threads=0, format=compression))
-            if compression
-            else file
-        )
+    with replacing(path) as file:
+        if compression is None:
+            yield file
+        else:
+            with xopen(file, "wb", threads=0, format=compression) as packed:
+                yield packed
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes], format: str) -> None:
     """Write `csv`, `tsv`, `jsonl`, `parquet` or `xlsx`. Text is UTF-8, flushed after each part."""
-    texts: Iterable[str]
-    match format:
-        case "parquet":
-            from river_shorttext.datasets.files import _parquet  # slow to import
-
-            return _parquet.write(_same_columns(parts), file)
-        case "xlsx":
-            from river_shorttext.datasets.files import _xlsx
-
-            return _xlsx.write(_same_columns(parts), file)
-        case "jsonl":
-            texts = map(_json.as_lines, parts)
-        case _:
-            texts = (_delimited(p, format, not n) for n, p in enumerate(_same_columns(parts)))
-    for text in texts:
+    if format in ("parquet", "xlsx"):
+        module_of(format).write(_same_columns(parts), file)
+        return
+    delimited = (_delimited(part, format, not n) for n, part in enumerate(_same_columns(parts)))
+    for text in map(module_of(format).as_lines, parts) if format == "jsonl" else delimited:
         file.write(text.encode(errors="backslashreplace"))  # JSON's own escape for a surrogate
         file.flush()
-    return None
 
 
 def _same_columns(parts: Iterable[Labelled]) -> Iterator[Labelled]:
@@ -84,7 +73,7 @@ def _delimited(part: Labelled, format: str, is_first: bool) -> str:
     answers: list[Iterable[str]] = []
     for labels, confidence in part.ranks:
         steps = np.rint(confidence * STEPS).astype(np.int64)
-        answers += map(cells.__getitem__, labels), _decimals()[steps].tolist()
+        answers += map(cells.__getitem__, labels), DECIMALS[steps].tolist()
     header = [as_line(guarded(part.columns + part.added))] if is_first and table.header else []
     rows = map(delimiter.join, zip(lines, *answers, strict=True))
     return "\ufeff" * (is_first and table.is_marked) + "\n".join([*header, *rows, ""])
@@ -99,13 +88,6 @@ def _reused(text: str, delimiter: str, as_line: Callable[[list[str]], str]) -> l
         position = found.start()
         suspects.add(row)
     for row in suspects:
-        lines[row] = as_line(
-            guarded(unguarded(next(csv.reader([lines[row]], delimiter=delimiter))))
-        )
+        [cells] = csv.reader([lines[row]], delimiter=delimiter)
+        lines[row] = as_line(guarded(unguarded(cells)))
     return lines
-
-
-@functools.cache
-def _decimals() -> Array:
-    """Looking a number up is several times faster than formatting it."""
-    return np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)

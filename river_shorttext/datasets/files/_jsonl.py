@@ -62,13 +62,12 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Batch
             raise source.error(f"{problem}; {advice}", f"{unit} {number}") from error
         records.append(record)
     columns[:] = dict.fromkeys(chain(columns, *records))
-    return Batch(
-        size=len(records),
-        column=lambda i: [record.get(columns[i]) for record in records],
-        place=lambda i: f"{unit} {list(lines)[i]}",
-        original=records,
-        text="\n".join(lines.values()),
-    )
+
+    def column(position: int) -> list[Any]:
+        return [record.get(columns[position]) for record in records]
+
+    text = "\n".join(lines.values())
+    return Batch(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
 
 
 def as_lines(part: Labelled) -> str:
