@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from river_shorttext.cli import inputs, models, options, printing
+from river_shorttext.cli import inputs, models, options, printing, signals
 from river_shorttext.cli.training import Checkpoints, Training
 
 _BATCH_ROWS, _SHARDED_BATCH_ROWS = 50_000, 250_000
@@ -56,7 +56,7 @@ def learn(
         checkpoints = Checkpoints(model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else _BATCH_ROWS
         try:
-            with workers.share(model) as learner:
+            with workers.share(model) as learner, signals.raised():  # Ray sets its own handler
                 Training(learner, checkpoints, batch_rows).run(lessons)
         except BaseException as error:
             error.add_note(str(checkpoints))

@@ -28,15 +28,16 @@ class Checkpoints:
     saved: int = 0
     saved_at: float = field(default_factory=time.monotonic)
 
-    def is_due(self, waiting: int) -> bool:
+    def is_due(self, waiting: int = 0) -> bool:
         unsaved = self.learnt + waiting - max(self.saved, self.skip)
         is_late = time.monotonic() - self.saved_at >= self.every_seconds
         return unsaved >= (1 if is_late else self.every_rows)
 
     def save(self) -> None:
         if self.learnt > max(self.saved, self.skip):
-            rst.save(self.model, self.path)
-            self.saved, self.saved_at = self.learnt, time.monotonic()
+            with signals.held():  # the last message must say what the file holds
+                rst.save(self.model, self.path)
+                self.saved, self.saved_at = self.learnt, time.monotonic()
 
     def __str__(self) -> str:
         if not self.saved:
@@ -47,7 +48,7 @@ class Checkpoints:
 
 
 class Training:
-    """Gathers rows, and has `learner` learn them when they fill a batch or a save is due."""
+    """Has `learner` learn rows in full batches, unless a pipe keeps them waiting too long."""
 
     def __init__(self, learner: Any, checkpoints: Checkpoints, batch_rows: int) -> None:
         self._learner, self._checkpoints = learner, checkpoints
@@ -65,7 +66,7 @@ class Training:
                     bar.update(lessons.file.progress, f"{lessons.labels.rows:,} rows")
             if (rows := lessons.labels.rows) < (skip := self._checkpoints.skip):
                 raise ValueError(f"--skip is {skip}, but there are {rows} labelled rows")
-            self._save()
+            self._finish()
 
     @contextlib.contextmanager
     def _keeping_all(self, stop_reading: Callable[[], None]) -> Iterator[None]:
@@ -75,7 +76,9 @@ class Training:
         def keep_time() -> None:
             try:
                 while not ended.wait(min(self._checkpoints.every_seconds, 1)):
-                    self._add([], [])
+                    with self._lock:
+                        if self._checkpoints.is_due(waiting=len(self._labels)):
+                            self._finish()
             except Exception:
                 stop_reading()
                 raise
@@ -91,7 +94,7 @@ class Training:
                 ended.set()
                 clock.result()
                 if is_worth_saving:
-                    self._save()
+                    self._finish()
 
     def _add(self, inputs: list[Any], labels: list[Any]) -> None:
         with self._lock:
@@ -99,8 +102,8 @@ class Training:
             self._labels += labels
             while len(self._labels) >= self._batch_rows:
                 self._learn(self._batch_rows)
-            if self._checkpoints.is_due(waiting=len(self._labels)):
-                self._save()
+                if self._checkpoints.is_due():
+                    self._checkpoints.save()
 
     def _learn(self, rows: int) -> None:
         inputs, labels = self._inputs[:rows], self._labels[:rows]
@@ -114,7 +117,7 @@ class Training:
                 raise
         self._checkpoints.learnt += rows
 
-    def _save(self) -> None:
+    def _finish(self) -> None:
+        """Learn the rows that wait for their batch to fill, and save."""
         self._learn(len(self._labels))
-        with signals.held():  # the message must say what the file holds
-            self._checkpoints.save()
+        self._checkpoints.save()

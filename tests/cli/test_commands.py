@@ -157,3 +157,9 @@ def test_a_pipe_is_saved_up_to_a_bad_row(run):
     rows = "text,label\n" + "card,billing\n" * 6000 + "a,b,c\n"
     assert "p.rst was saved after the first" in run("learn - --model p.rst", 1, input=rows).stderr
     assert rst.load("p.rst").labels == ["billing"]
+
+
+def test_a_file_is_saved_by_the_clock_after_a_full_batch(run):
+    Path("long.csv").write_text("text,label\n" + "card,billing\n" * 60_000 + "a,b,c\n")
+    error = run("learn long.csv --model c.rst --checkpoint-seconds 0.000001", 1).stderr
+    assert "go on with --skip 50000" in error

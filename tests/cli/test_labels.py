@@ -26,7 +26,7 @@ def write_labels(name, labels):
         ("a.csv", ["1", "2.0"], "b.jsonl", [1.0, 2]),
         ("a.csv", ["1", "0"], "b.csv", ["1.0", "0.0"]),
         ("a.csv", ["1.0", "0.0"], "b.csv", ["1", "0"]),
-        ("a.csv", ["café", "\u1112\u1161"], "b.csv", ["cafe\u0301", "하"]),
+        ("a.csv", ["café", "하"], "b.csv", ["cafe\u0301", "\u1112\u1161"]),
         ("a.jsonl", [True, False], "b.csv", ["TRUE", "False"]),
     ],
 )

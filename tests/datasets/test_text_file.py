@@ -199,6 +199,12 @@ def test_a_first_row_is_not_mistaken_for_a_header(saved, name, content, pairs):
     assert list(saved(name, content, text="1", label="2", header=False)) == pairs
 
 
+def test_a_label_gets_composed_accents_unless_the_model_has_it_otherwise(saved):
+    content = "text,label\na,cafe\u0301\nb,café\n"
+    assert [y for _, y in saved("a.csv", content)] == ["café"] * 2
+    assert [y for _, y in saved("a.csv", content, classes=["cafe\u0301"])] == ["cafe\u0301"] * 2
+
+
 def test_a_json_array_may_be_one_huge_line(saved):
     content = json.dumps([{"text": "word " * 2000, "label": n % 2} for n in range(1700)])
     assert [label for _, label in saved("a.json", content)] == [0, 1] * 850

@@ -22,8 +22,8 @@ class Spellings(dict[Any, Any]):
         return {y: self[y] for y in dict.fromkeys(labels) if self[y] != y or y is None}
 
     def __missing__(self, label: Any) -> Any:
-        tidy = (label.strip() or None) if isinstance(label, str) else label
-        if tidy is None or tidy != tidy:
+        tidy = unicodedata.normalize("NFC", label.strip()) if isinstance(label, str) else label
+        if tidy in (None, "") or tidy != tidy:
             return None
         return self.setdefault(label, self._classes.setdefault(self._key(tidy), tidy))
 
