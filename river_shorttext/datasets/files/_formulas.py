@@ -8,7 +8,7 @@ from collections.abc import Iterable
 FORMULA = re.compile(
     r"'*(?:[=@\t\r\n]|[-+](?!(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z))"
 )
-MAYBE_GUARDED = re.compile(r"'[-+=@\t\n]")
+MAYBE_GUARDED = re.compile(r"""'(?<![^,;|\t\n" ]')'*[-+=@\t\n]""")  # anywhere in a block of text
 
 
 def guarded(cells: Iterable[str]) -> list[str]:

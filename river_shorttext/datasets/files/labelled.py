@@ -56,10 +56,7 @@ def label_table(
     min_confidence: float = 0.0,
     prefix: str | None = None,
 ) -> Iterator[Labelled]:
-    """Predict many rows at a time or, from a pipe, those that have arrived.
-
-    For a file, the model works in a thread while one part is written and the next is read.
-    """
+    """Predict a pipe's rows as they arrive, and a file's in a thread while others are read."""
 
     def answer(columns: list[str], batches: list[Batch], texts: list[str]) -> tuple[Any, ...]:
         return columns, batches, [(y, np.rint(p * STEPS) / STEPS) for y, p in predict(texts)]

@@ -66,9 +66,11 @@ def _delimited(part: Labelled, format: str, is_first: bool) -> str:
             lines += _reused(batch.text, delimiter, as_line)
         else:
             columns: Any = map(batch.column, range(len(part.columns)))
-            if table.format in ("jsonl", "parquet"):
-                columns = (map(as_cell, column) for column in columns)
-            lines += map(as_line, zip(*map(guarded, columns), strict=True))
+            columns = columns if batch.original is None else (map(as_cell, c) for c in columns)
+            for row in zip(*map(guarded, columns), strict=True):  # most rows need no quotes
+                text = "".join(row)
+                is_odd = delimiter in text or '"' in text or "\n" in text or "\r" in text
+                lines.append(as_line(row) if is_odd else delimiter.join(row))
     cells = {label: as_line(guarded([as_cell(label)])) for label in part.classes} | {None: ""}
     answers: list[Iterable[str]] = []
     for labels, confidence in part.ranks:
