@@ -23,6 +23,7 @@ class _Shared:
 
     lock = threading.RLock()
     users = 0
+    private = False  # whether this package started it
     cleanup = contextlib.ExitStack()
 
 
@@ -36,6 +37,7 @@ def cluster(address: str | None = None) -> Iterator[Any]:
     """
     with _Shared.lock:
         if not _Shared.users:
+            _Shared.private = address is None and not _is_connected()
             _Shared.cleanup = _connect(address)
         _Shared.users += 1
     try:
@@ -45,6 +47,11 @@ def cluster(address: str | None = None) -> Iterator[Any]:
             _Shared.users -= 1
             if not _Shared.users:
                 _Shared.cleanup.close()
+
+
+def is_private() -> bool:
+    """Whether the cluster in use is a local one that this package started."""
+    return _Shared.private
 
 
 @contextlib.contextmanager
@@ -67,10 +74,14 @@ def loopback_settings() -> Iterator[dict[str, str]]:
         }
 
 
+def _is_connected() -> bool:
+    return bool(sys.modules.get("ray") and require("ray", "ray").is_initialized())
+
+
 def _connect(address: str | None) -> contextlib.ExitStack:
     """Return what undoes the connection."""
     with contextlib.ExitStack() as undo:
-        if sys.modules.get("ray") and require("ray", "ray").is_initialized():
+        if _is_connected():
             return undo
         if threading.current_thread() is threading.main_thread():
             undo.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))

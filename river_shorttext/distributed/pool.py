@@ -3,12 +3,12 @@
 import collections
 import contextlib
 import pickle
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from river_shorttext.distributed.clusters import cluster
+from river_shorttext.distributed import clusters
+from river_shorttext.distributed import worker as worker_module
 
 _ATTEMPTS = 4
 # A share of a CPU keeps actors off nodes that offer none, yet lets survivors take in the lost.
@@ -34,19 +34,6 @@ class Traffic:
     worker_seconds: float = 0.0  # of processor time
 
 
-class _Worker:
-    def ready(self) -> None:
-        pass
-
-    def run(self, build: bytes | None, job: bytes) -> tuple[bytes, float]:
-        began = time.process_time()
-        if build is not None:
-            function, args = pickle.loads(build)
-            self.resident = function(*args)
-        function, args = pickle.loads(job)
-        return _dumps(function(self.resident, *args)), time.process_time() - began
-
-
 class Pool:
     """Worker `i` holds what `build(i)` makes, and each job's function gets that first.
 
@@ -64,8 +51,10 @@ class Pool:
         self.build, self.timeout, self.traffic = build, timeout, Traffic()
         self.actors: list[Any] = [None] * size
         self._built = [False] * size
+        self._latest_loss: Exception | None = None
         with contextlib.ExitStack() as resources:
-            self._ray = resources.enter_context(cluster(address))
+            self._ray = resources.enter_context(clusters.cluster(address))
+            self._ray.cloudpickle.register_pickle_by_value(worker_module)
             resources.callback(self._dismiss, range(size))
             self._recruit(range(size))
             self._resources = resources.pop_all()
@@ -96,8 +85,9 @@ class Pool:
             attempts[job] += 1
             if attempts[job] > _ATTEMPTS:
                 raise WorkersLostError(
-                    f"{_ATTEMPTS} workers in a row died on the same job; they may be out of memory"
-                )
+                    f"{_ATTEMPTS} workers in a row died on the same job; Ray says of the last: "
+                    f"{self._latest_loss}"
+                ) from self._latest_loss
             running[self._submit(worker, jobs[job])] = worker, job
 
         try:
@@ -106,8 +96,10 @@ class Pool:
             for wanted in range(len(jobs)):
                 while wanted not in results:
                     [done], _ = self._ray.wait(list(running))
+                    # If this raises, the worker still counts as running, and so is dismissed.
+                    alive = self._collect(done, running[done][1], results)
                     worker, job = running.pop(done)
-                    if not self._collect(done, job, results):
+                    if not alive:
                         self._dismiss([worker])
                         start(worker, job)
                     elif waiting:
@@ -128,8 +120,11 @@ class Pool:
         try:
             payload, seconds = self._ray.get(reference)
         except self._ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, ImportError):
+                error.cause.add_note("This happened in a Ray worker; install it on every node.")
             raise error.cause from error
-        except self._ray.exceptions.RayError:
+        except self._ray.exceptions.RayError as error:
+            self._latest_loss = error
             return False
         results[job] = pickle.loads(payload)
         self.traffic.jobs += 1
@@ -141,13 +136,15 @@ class Pool:
         if not (absent := [worker for worker in workers if self.actors[worker] is None]):
             return
         for worker in absent:
-            self.actors[worker] = self._ray.remote(**_PLACEMENT)(_Worker).remote()
-        greetings = [self.actors[worker].ready.remote() for worker in absent]
+            self.actors[worker] = self._ray.remote(**_PLACEMENT)(worker_module.Worker).remote()
+        # Variables may hold secrets, so they never go to someone else's cluster.
+        here = worker_module.Surroundings.here(with_variables=clusters.is_private())
+        greetings = [self.actors[worker].settle.remote(here) for worker in absent]
         if self._ray.wait(greetings, num_returns=len(absent), timeout=self.timeout)[1]:
             self._dismiss(absent)
             raise WorkersLostError(
                 f"no Ray worker came up within {self.timeout:g} s; check that the cluster has a "
-                "node with a free CPU and river_shorttext installed"
+                "node with a free CPU"
             )
 
     def _dismiss(self, workers: Sequence[int]) -> None:

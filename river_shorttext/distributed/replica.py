@@ -31,8 +31,9 @@ class Update(NamedTuple):
 
 def freeze(model: Any, vectors: list[WordVectors]) -> bytes:
     """Pickle a model without its word vectors. Those not yet in `vectors` are appended."""
+    from ray import cloudpickle  # a user's subclass may exist only in the driver
 
-    class Pickler(pickle.Pickler):
+    class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         def persistent_id(self, value: Any) -> int | None:
             if not isinstance(value, WordVectors):
                 return None

@@ -97,3 +97,16 @@ def test_without_ray_the_error_names_the_extra():
             distributed.Sharded(bayes()).learn_many(TEXTS, LABELS)
     """
     run(script, {})
+
+
+def test_without_rays_client_the_error_names_its_extra():
+    script = r"""
+        import socket, sys
+        sys.modules["grpc"] = None
+        with socket.create_server(("127.0.0.1", 0)) as own:
+            sharded = distributed.Sharded(bayes(), address=f"ray://127.0.0.1:{own.getsockname()[1]}")
+            with pytest.raises((ImportError, ValueError), match=r"pip install .?ray\[client\]"):
+                sharded.learn_many(TEXTS, LABELS)
+    """
+    with loopback_settings() as settings:
+        run(script, settings)

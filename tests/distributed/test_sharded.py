@@ -128,6 +128,19 @@ def test_a_round_with_more_features_than_the_budget_holds():
     np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
 
 
+def test_workers_follow_a_subclass_new_parameters_and_a_dict_of_arrays():
+    class Mine(rst.WeightedNB):
+        pass
+
+    local, batch = rst.Ngrams(on="text") | rst.WeightedNB(), {"text": np.array(TEXTS, object)}
+    with distributed.Sharded(rst.Ngrams(on="text") | Mine(), workers=1) as sharded:
+        for each, model in [(local, local), (sharded, sharded.model)]:
+            each.learn_many(batch, LABELS)
+            model[0].words, model[1].alpha = 1, 100
+        expected = [pytest.approx(row) for row in local.predict_proba_many(batch)]
+        assert sharded.predict_proba_many(batch) == expected
+
+
 def test_base_vectors_are_shipped_once():
     vectors = random_vectors(words=20_000, dim=50)
     with distributed.Sharded(rst.icm_word2vec(vectors), workers=1) as sharded:
@@ -167,11 +180,12 @@ def test_a_worker_killed_in_mid_round_loses_no_row_and_counts_none_twice(monkeyp
 def test_if_workers_keep_dying_the_model_holds_the_last_merge(monkeypatch, tmp_path):
     monkeypatch.setattr(Replica, "learn", die_after_learning(tmp_path / "deaths", times=99))
     with distributed.Sharded(bayes(), workers=1) as sharded:
-        with pytest.raises(distributed.WorkersLostError, match="in a row"):
+        with pytest.raises(distributed.WorkersLostError, match="in a row") as caught:
             sharded.learn_many(TEXTS, LABELS)
         local, rows = bayes(), int(sharded.model[-1]._table.totals[0].sum())
     local.learn_many(TEXTS[:rows], LABELS[:rows])
     assert 0 < rows < len(TEXTS)
+    assert type(caught.value.__cause__).__name__ == "ActorDiedError"
     assert_alike(sharded.model, local)
 
 
