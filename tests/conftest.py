@@ -15,3 +15,8 @@ def data_folder():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set RIVER_SHORTTEXT_DATA to the folder of real streams")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def gensim():
+    return pytest.importorskip("gensim", reason="gensim needs Python 3.13 or older")

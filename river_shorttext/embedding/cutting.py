@@ -22,7 +22,8 @@ from river_shorttext.text.emoji import EMOJI_PATTERN
 from river_shorttext.text.inputs import lengths_of
 
 _WORDS_ONLY = Recipe(words=1)
-_BARE = {"add_special_tokens": False, "padding": None, "truncation": None}
+_BARE = {"add_special_tokens": False}
+_SECOND_FORMAT = regex.compile(r'"version"\s*:\s*"2\.')
 _WORTH_THREADS = 32  # texts
 _CACHED_CHUNKS = 50_000
 _CACHED_LENGTH = 40
@@ -78,7 +79,7 @@ class Subwords:
     """
 
     def __init__(self, definition: str, rows: int) -> None:
-        self._tokenizer = compile_tokenizer(definition)
+        self._tokenizer = load_tokenizer(definition)
         vocabulary = self._tokenizer.get_vocab()
         if max(vocabulary.values()) >= rows:
             raise ValueError("the tokenizer has more entries than there are vectors")
@@ -143,5 +144,22 @@ class Subwords:
         return [each.ids for each in self._tokenizer.encode_batch(spaced, **_BARE)]
 
 
-def compile_tokenizer(definition: str) -> Any:
-    return require("tokenizers", "hub").Tokenizer.from_str(definition).compile()
+def load_tokenizer(definition: str) -> Any:
+    """A tokenizer that neither pads nor truncates.
+
+    transformers and model2vec need `tokenizers` 0.x, whose API 1.0 replaced, so both are supported.
+    """
+    tokenizers = require("tokenizers", "hub")
+    if not tokenizers.__version__.startswith("0."):
+        tokenizer = tokenizers.Tokenizer.from_str(definition)
+        tokenizer.padding = tokenizer.truncation = None
+        return tokenizer.compile()
+    if _SECOND_FORMAT.search(definition, endpos=100):
+        raise ImportError(
+            "these vectors have a tokenizer in the format of tokenizers 1.0, which the installed "
+            f"{tokenizers.__version__} cannot read; run: pip install 'tokenizers>=1.0.1'"
+        )
+    tokenizer = tokenizers.Tokenizer.from_str(definition)
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer

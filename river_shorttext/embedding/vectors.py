@@ -114,18 +114,19 @@ class WordVectors:
     ) -> Self:
         """Read word2vec text or binary, GloVe or fastText `.vec`, up to `limit` words.
 
-        A name ending in `.gz` is decompressed.
+        The file may be compressed with gzip, bzip2, xz or Zstandard.
         """
         return cls(*vector_files.read(path, limit, encoding))
 
     @classmethod
-    def from_pretrained(cls, name: str | os.PathLike[str]) -> Self:
+    def from_pretrained(cls, name: str | os.PathLike[str], *, revision: str | None = None) -> Self:
         """Take the token table of a sentence-transformers or model2vec model. Needs `hub`.
 
         `name` is a folder, or a name on the Hugging Face Hub such as
         `"sentence-transformers/all-MiniLM-L6-v2"`. Once cached, a model loads without the network.
+        `revision` pins a branch, tag or commit on the Hub.
         """
-        words, matrix, tokenizer = hub.read(name)
+        words, matrix, tokenizer = hub.read(name, revision)
         return cls(words, matrix, tokenizer=tokenizer)
 
     @property

@@ -69,6 +69,7 @@ def test_labels_keep_their_kind(path):
     assert rst.load(path).on == ("a", 1)
 
 
+@pytest.mark.usefixtures("gensim")
 def test_names_trained_bases_and_shared_vectors_survive(path):
     vectors, own = random_vectors(), rst.Word2vecExtender(warm_up=100, prefix="own")
     own.learn_many(list(topic_texts(130)))
