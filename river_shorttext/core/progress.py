@@ -22,7 +22,7 @@ def progress_bar(title: str, total: float | None, show: bool | None = None) -> I
     from rich import console, progress
 
     stderr = console.Console(stderr=True)
-    with progress.Progress(
+    display = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -30,7 +30,8 @@ def progress_bar(title: str, total: float | None, show: bool | None = None) -> I
         progress.TimeRemainingColumn(),
         console=stderr,
         transient=show is None,
-        disable=not (stderr.is_terminal or stderr.is_jupyter if show is None else show),
         redirect_stdout=False,
-    ) as display:
+    )
+    shown = stderr.is_terminal or stderr.is_jupyter if show is None else show
+    with display if shown else contextlib.nullcontext():  # a disabled one prints a line in rich 14
         yield Bar(display, title, total)
