@@ -1,7 +1,12 @@
+import functools
+import hashlib
+import http.server
 import json
 import os
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -104,6 +109,46 @@ def test_a_revision_is_read_from_the_cache_without_the_network(tmp_path, monkeyp
         rst.WordVectors.from_pretrained("us/static", revision="v3")
     with pytest.raises(ValueError, match="has no revision"):
         rst.WordVectors.from_pretrained(module, revision="v2")
+
+
+class Hub(http.server.SimpleHTTPRequestHandler):
+    """Serves a folder with the headers of the Hugging Face Hub."""
+
+    def end_headers(self):
+        self.send_header("X-Repo-Commit", "1" * 40)
+        self.send_header("ETag", hashlib.sha1(self.path.encode()).hexdigest())
+        if not Path(self.translate_path(self.path)).exists():
+            self.send_header("X-Error-Code", "EntryNotFound")
+        super().end_headers()
+
+
+def test_a_model_in_a_subfolder_is_downloaded(tmp_path):
+    for revision in ("v2", "1" * 40):
+        module = tmp_path / f"us/static/resolve/{revision}/0_StaticEmbedding"
+        write_model(module, {"embedding.weight": TABLE})
+    script = """if True:
+        import river_shorttext as rst
+        print(rst.WordVectors.from_pretrained("us/static", revision="v2"))
+    """
+    with http.server.HTTPServer(
+        ("127.0.0.1", 0), functools.partial(Hub, directory=tmp_path)
+    ) as hub:
+        threading.Thread(target=hub.serve_forever, daemon=True).start()
+        settings = {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": str(tmp_path / "home"),
+            "HF_HUB_CACHE": str(tmp_path / "cache"),
+            "HF_HUB_DISABLE_TELEMETRY": "1",
+            "HF_HUB_OFFLINE": "0",
+            "no_proxy": "127.0.0.1",
+        }
+        try:
+            printed = subprocess.check_output(
+                [sys.executable, "-c", script], env=os.environ | settings
+            )
+        finally:
+            hub.shutdown()
+    assert b"7 words, 3 dimensions" in printed
 
 
 def test_the_tokenizer_decides_on_case_and_pieces(folder):
