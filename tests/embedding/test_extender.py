@@ -2,7 +2,6 @@ import itertools
 import pickle
 import random
 
-import gensim
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -28,7 +27,7 @@ def test_a_planted_word_lands_next_to_its_twin_and_the_base_stays(base):
         extender.most_similar("never")
 
 
-def test_training_is_the_skip_gram_step_on_gensims_own_tree():
+def test_training_is_the_skip_gram_step_on_gensims_own_tree(gensim):
     sentences = [text.split() for text in topic_texts(300)]
     model = gensim.models.Word2Vec(sentences, vector_size=10, hs=1, negative=0, sg=1, workers=1)
     known = model.wv.index_to_key
@@ -68,7 +67,9 @@ def test_the_cap_drops_the_least_recently_seen():
 
 
 @pytest.mark.parametrize("given", [True, False])
-def test_splitting_and_pickling_change_nothing(given):
+def test_splitting_and_pickling_change_nothing(given, request):
+    if not given:
+        request.getfixturevalue("gensim")  # to train a base
     texts, rng = text_stream(900, words=900)[0], random.Random(0)
     weights = [rng.choice([0, 1, 2]) for _ in texts]
     options = {"threshold": 30, "chunk_size": 20, "max_words": 60, "warm_up": 150}
