@@ -6,9 +6,9 @@ import itertools
 import numpy as np
 
 import river_shorttext as rst
-from benchmarks import peers, scenarios
+from benchmarks import habits, peers, scenarios
 from benchmarks.measuring import main, percent, table
-from benchmarks.streams import SUITE, load
+from benchmarks.streams import SUITE, banking77_split, load
 from river_shorttext import evaluate
 from river_shorttext.classify import _experts
 
@@ -48,7 +48,7 @@ def suite():
             max(report(model).accuracy for model in bayeses()),
             report(rst.Ngrams() | rst.FTRLOneVsRest()).accuracy,
             ours.accuracy,
-            report(rst.ShortTextClassifier(vectors=minilm(name in MULTILINGUAL))).accuracy,
+            report(with_vectors(name)()).accuracy,
             ours.calibration_error,
         ]
 
@@ -78,6 +78,36 @@ def change():
     table("Change", ["Scenario", "VW, tuned", "Bayes, tuned", "FTRL", "ShortText"], rows)
 
 
+def feedback():
+    """The worst of each figure over the suite, in three shuffles."""
+    trials = {(n, seed): habits.Trial(*load(n), seed) for n in SUITE for seed in range(3)}
+
+    def row(title, habit, trials):
+        effects = np.array([effect for trial in trials for effect in habit(trial)])
+        lost, gap, recall_lost = effects.T
+        figures = lost.mean(), lost.max(), gap.min(), gap.max(), recall_lost.max()
+        return [title, *(f"{figure:.1f}" for figure in figures)]
+
+    def rows():
+        for title, habit in habits.HABITS.items():
+            yield row(title, habit, trials.values())
+        dense = [habits.Trial(*load(name), make=with_vectors(name)) for name in SUITE]
+        yield row("Sorted, with MiniLM", habits.sorted_batch, dense)
+        yield row("The same, five rows a class", habits.sorted_seeds, dense)
+        yield row("The first mistakes, with MiniLM", habits.first_mistakes, dense)
+
+    header = ["Habit", "Mean loss", "Worst loss", "Lowest gap", "Highest gap", "Worst recall lost"]
+    table("Feedback", header, rows())
+    train, test = (banking77_split(name) for name in ("train", "test"))
+    texts, labels = zip(*test, strict=True)
+    said = habits.taught(rst.ShortTextClassifier(), train).predict_many(texts)
+    print(f"\nBANKING77 as published: {percent(np.mean(np.equal(said, labels)))}")
+
+
+def with_vectors(stream):
+    return functools.partial(rst.ShortTextClassifier, vectors=minilm(stream in MULTILINGUAL))
+
+
 def without(expert=None, **switches):
     """A ShortTextClassifier that lacks something."""
     model = rst.ShortTextClassifier()
@@ -102,7 +132,7 @@ VARIANTS = {
     "without feature weights": lambda: without(informativeness=False),
     "without rerouting": lambda: without(rerouting=False),
     "without head starts": lambda: without(head_start=False),
-    "without the burst guard": lambda: without(burst_guard=False),
+    "without judging how rows are chosen": lambda: without(selection=False),
     "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
     "Complement Bayes, alpha 0.3": lambda: rst.Ngrams() | rst.WeightedNB(0.3, complement=True),
 }
@@ -124,4 +154,4 @@ def ablation():
 
 
 if __name__ == "__main__":
-    main(suite, change, ablation)
+    main(suite, change, feedback, ablation)

@@ -20,9 +20,18 @@ SUITE = (
 )
 
 
-def path_of(name):
+def find(pattern):
     folder = os.environ.get("RIVER_SHORTTEXT_DATA") or sys.exit("set RIVER_SHORTTEXT_DATA")
-    return next(Path(folder).glob(f"*/{name}.tsv.gz"))
+    return next(Path(folder).glob(pattern))
+
+
+def path_of(name):
+    return find(f"*/{name}.tsv.gz")
+
+
+def banking77_split(name):
+    """The rows of the publisher's file, which is grouped by label."""
+    return list(datasets.TextFile(find(f"raw/PolyAI-LDN/**/{name}.csv"), label="category"))
 
 
 def load(name, label="label"):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
-from benchmarks import scenarios
-from benchmarks.streams import SUITE, load
+from benchmarks import habits, scenarios
+from benchmarks.streams import SUITE, banking77_split, load
 from river_shorttext import evaluate, tuning
 
 pytestmark = pytest.mark.usefixtures("data_folder")
@@ -21,17 +21,34 @@ def test_ftrl_at_its_defaults():
 
 def test_short_text_is_accurate_and_calibrated():
     suite = reports(rst.ShortTextClassifier())
-    assert np.mean([each.accuracy for each in suite]) > 0.808
-    assert np.mean([each.calibration_error for each in suite]) < 0.02
+    assert np.mean([each.accuracy for each in suite]) >= 0.81
+    assert np.mean([each.calibration_error for each in suite]) <= 0.015
 
 
 @pytest.mark.parametrize(
     ("scenario", "floor"),
-    [("relabel", 0.76), ("new class", 0.5), ("burst", 0.795), ("late labels", 0.62)],
+    [("relabel", 0.77), ("new class", 0.52), ("burst", 0.805), ("late labels", 0.645)],
 )
 def test_short_text_recovers_from_change(scenario, floor):
     stream, score = scenarios.FIXED[scenario]
     assert score(rst.ShortTextClassifier(), *load(stream)) > floor
+
+
+@pytest.mark.parametrize("stream", SUITE)
+def test_short_text_is_right_with_real_habits(stream):
+    trial = habits.Trial(*load(stream))
+    for lost, gap, recall_lost in *habits.first_mistakes(trial), *habits.live_loop(trial):
+        assert (lost <= 2, abs(gap) <= 8, recall_lost <= 15) == (True, True, True)
+    for lost, gap, _ in *habits.sorted_batch(trial), *habits.epochs(trial):
+        assert (lost <= 1.5, abs(gap) <= 5) == (True, True)
+    assert max(effect.lost for effect in habits.mistakes_of_one_answer(trial)) <= 2
+    assert next(habits.sorted_loop(trial)).gap <= 6
+
+
+def test_a_published_file_is_learnt_as_it_is():
+    model = habits.taught(rst.ShortTextClassifier(), banking77_split("train"))
+    texts, labels = zip(*banking77_split("test"), strict=True)
+    assert np.mean(np.equal(model.predict_many(texts), labels)) >= 0.915
 
 
 def test_fitted_weights_beat_plain_bayes():

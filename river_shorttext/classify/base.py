@@ -15,9 +15,9 @@ from river_shorttext.classify.labels import Labels
 from river_shorttext.classify.steps import Plan
 from river_shorttext.classify.table import FeatureTable, Shape, width_for
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Floats
+from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import State, Stateful, uninterrupted
-from river_shorttext.features import batch, dicts, frames, rows
+from river_shorttext.features import batch, dicts, frames, order, rows
 from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
@@ -29,6 +29,7 @@ class TableClassifier(Stateful, base.Classifier):
     """A classifier whose single kernel predicts each row from a feature table, then learns it."""
 
     _signed = True  # whether feature values may be negative
+    _depends_on_order = True
 
     def __init__(self, shape: Shape, max_memory_mb: float) -> None:
         super().__init__()
@@ -75,9 +76,16 @@ class TableClassifier(Stateful, base.Classifier):
             names = self._labels.names
             return names[self._predict(row).argmax()] if names else None
 
-    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
-        """Learn the rows in order, as `learn_one` would. `w` is one weight, or one for each row."""
-        self._step(self._batch(X), y, w, answer=False)
+    def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None:
+        """Learn the rows as a `learn_one` loop would. `w` is one weight, or one for each row.
+
+        Rows that are grouped by label are mixed first, always alike, unless you `keep_order`.
+        """
+        inputs = self._batch(X)
+        with self._lock:
+            plan = self._lesson_plan(len(inputs), y, w)
+            mixed = None if keep_order else self._mixing(plan, inputs.texts)
+            self._teach(inputs.blocks(mixed), plan if mixed is None else plan.part(mixed), False)
 
     def predict_proba_many(self, X: Any) -> Any:
         """A dict for each row of a list, or else a frame with a column for each class."""
@@ -121,7 +129,9 @@ class TableClassifier(Stateful, base.Classifier):
 
     def _test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         """Learn like `learn_many`, and return each row's prediction from before its label."""
-        return self._step(self._batch(X), y, w, answer=True)
+        inputs = self._batch(X)
+        with self._lock:
+            return self._teach(inputs.blocks(), self._lesson_plan(len(inputs), y, w), True)
 
     def _row(self, x: Any) -> Rows:
         return x if type(x) is Rows else dicts.row_of(x, self._signed)
@@ -149,9 +159,11 @@ class TableClassifier(Stateful, base.Classifier):
             shares = step.probabilities[:, : len(self._labels)]
             yield start, stop, Answers(self._labels.names, shares)
 
-    def _step(self, inputs: Batch, y: Any, w: Any, answer: bool) -> Answers:
-        with self._lock:
-            return self._teach(inputs.blocks(), self._lesson_plan(len(inputs), y, w), answer)
+    def _mixing(self, plan: Plan, texts: list[str] | None) -> Ints | None:
+        """A better order for rows that are grouped by label."""
+        if self._depends_on_order and order.is_grouped(plan.targets):
+            return order.mixed_order(len(plan.targets), texts)
+        return None
 
     def _lesson_plan(self, size: int, y: Any, w: Any) -> Plan:
         """Check the labels and weights of a batch, before anything changes."""

@@ -53,6 +53,7 @@ class WeightedNB(TableClassifier):
     """
 
     _signed = False
+    _depends_on_order = False
 
     def __init__(
         self,

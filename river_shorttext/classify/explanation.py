@@ -62,7 +62,8 @@ class Explanation:
     prior
         The part of the score that no word accounts for.
     relabelling
-        The part that comes from a recent change in what labels mean.
+        The part that comes from a change in what labels mean, or from labels that this very text
+        was given.
     """
 
     text: str

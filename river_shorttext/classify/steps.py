@@ -7,7 +7,7 @@ import numpy as np
 
 from river_shorttext.classify._lookup import Step, scratch_for
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.features.rows import Rows
+from river_shorttext.features.rows import Chosen, Rows
 
 NO_PROBABILITIES = np.empty((0, 0))
 _USUAL_SIZE = 2**14  # only the part that is written takes up memory
@@ -20,7 +20,7 @@ class Plan(NamedTuple):
     weights: Floats
     newcomers: dict[int, Any]
 
-    def part(self, rows: slice) -> "Plan":
+    def part(self, rows: Chosen) -> "Plan":
         return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
 
 

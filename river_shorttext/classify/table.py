@@ -29,7 +29,6 @@ class Shape(NamedTuple):
     totals: int = 0  # float64 numbers for each class
     scores: int = 1  # lines of scratch space
     pinned: int = 0  # rows after the constant's that are found by position
-    pair_bytes: int = 0  # memory kept elsewhere for each pair of classes
 
 
 class FeatureTable:
@@ -108,13 +107,19 @@ class FeatureTable:
 
     def remove_class(self, position: int, heir: int | None = None) -> None:
         """Drop a class, after adding its numbers to those of an `heir`."""
-        slabs = np.array_split(self.numbers, 1 + self.numbers.nbytes // _SLAB_BYTES)
-        for array in (*slabs, self.totals):
+        for array in self._slabs():
             if heir is not None:
                 array[..., heir] += array[..., position]
             array[..., position:-1] = array[..., position + 1 :]
             array[..., -1] = 0
         self._set_classes(self.arrays.classes - 1)
+
+    def move_classes(self, sources: list[int], targets: list[int]) -> None:
+        for array in self._slabs():
+            array[..., targets] = array[..., sources]
+
+    def _slabs(self) -> list[Array]:
+        return [*np.array_split(self.numbers, 1 + self.numbers.nbytes // _SLAB_BYTES), self.totals]
 
     def state(self) -> State:
         entries = self.entries()
@@ -150,7 +155,7 @@ class FeatureTable:
     def _limit(self, classes: int) -> int:
         """The most rows that the budget holds."""
         shape, width = self.shape, width_for(classes)
-        fixed = 8 * width * (shape.totals + shape.scores) + shape.pair_bytes * width**2
+        fixed = 8 * width * (shape.totals + shape.scores)
         row = np.dtype(shape.dtype).itemsize * shape.planes * width
         row += index.SLOTS_PER_ROW * SLOT.itemsize + _EVICTION_BYTES_PER_ROW
         return int(min((self.max_memory_mb * 2**20 - fixed) / row, _MAX_ROWS))

@@ -44,10 +44,10 @@ def evaluate(
 
             report = rst.evaluate.prequential(lessons, learner, chunk_size, delay, show)
     if as_json:
-        printing.as_json(report.to_dict() | {"unlabelled": lessons.file.unlabelled})
+        printing.as_json(report.to_dict() | lessons.facts())
     else:
         printing.summary(report)
-        printing.unlabelled(lessons.file.unlabelled)
+        lessons.print_facts()
     if page is not None:
         report.to_html(page)
         printing.note(f"Wrote {page}.")

@@ -13,7 +13,10 @@ from river_shorttext.cli import printing
 from river_shorttext.cli.labels import LabelWatch
 
 if TYPE_CHECKING:
+    from river_shorttext.cli.grouping import Rows
     from river_shorttext.datasets import Table
+
+BATCH_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Input:
     format: str | None
     no_header: bool
     label: str = "label"
+    keep_order: bool = False
 
     @property
     def file(self) -> Path | IO[Any]:
@@ -52,19 +56,46 @@ class Lessons:
             source.path, source.text, source.label, classes=classes, **source.layout
         )
         self.labels = LabelWatch(self._name, source.label, classes)
+        self.keep_order, self.interleaved = source.keep_order, False
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         for inputs, labels in self.batches(4096):
             yield from zip(inputs, labels, strict=True)
 
-    def batches(self, size: int) -> Iterator[tuple[list[Any], list[Any]]]:
+    def batches(self, size: int) -> Iterator["Rows"]:
         """The rows, `size` at a time. Evaluation looks for this method."""
         from river_shorttext.datasets.files.text_file import regrouped
 
         with self.file.open() as table:
-            yield from regrouped(self.arrivals(table), size)
+            yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
 
-    def arrivals(self, table: "Table") -> Iterator[tuple[list[Any], list[Any]]]:
+    def _mixed(self, batches: Iterator["Rows"]) -> Iterator["Rows"]:
+        from river_shorttext.cli.grouping import Backlog
+        from river_shorttext.features.batch import pick
+        from river_shorttext.features.order import mixed_order
+
+        backlog = Backlog(self.keep_order)
+        while backlog.is_open and (batch := next(batches, None)):
+            backlog.add(batch)
+        self.interleaved = backlog.is_grouped
+        for inputs, labels in backlog.release():
+            chosen = mixed_order(len(labels)) if self.interleaved else slice(None)
+            yield pick(inputs, chosen), pick(labels, chosen)
+        yield from batches
+
+    def facts(self) -> dict[str, Any]:
+        return {"unlabelled": self.file.unlabelled, "interleaved": self.interleaved}
+
+    def print_facts(self) -> None:
+        if self.interleaved:
+            printing.line(
+                "The rows were grouped by label, so they were interleaved; "
+                "--keep-order turns that off."
+            )
+        if rows := self.file.unlabelled:
+            printing.line(f"Skipped {printing.counted(rows, 'row')} without a label.")
+
+    def arrivals(self, table: "Table") -> Iterator["Rows"]:
         """The rows of the opened file as they are read, some hundreds at a time."""
         from river_shorttext.evaluate.answering import inputs_for
 

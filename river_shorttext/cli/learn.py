@@ -1,11 +1,12 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from river_shorttext.cli import inputs, models, options, printing, signals
 from river_shorttext.cli.training import Checkpoints, Training
 
-_BATCH_ROWS, _SHARDED_BATCH_ROWS = 50_000, 250_000
+_SHARDED_BATCH_ROWS = 250_000
 
 
 @options.command
@@ -52,23 +53,37 @@ def learn(
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
         model = recipe.build_or_load(model_path if existed else None)
-        lessons = inputs.Lessons(source, model)
+        lessons, before = inputs.Lessons(source, model), _relabelled(model)
         checkpoints = Checkpoints(model, model_path, every_rows, every_seconds, skip)
-        batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else _BATCH_ROWS
+        batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else inputs.BATCH_ROWS
         try:
             with workers.share(model) as learner, signals.raised():  # Ray sets its own handler
-                Training(learner, checkpoints, batch_rows).run(lessons)
+                Training(learner, lessons, checkpoints, batch_rows).run()
         except BaseException as error:
             error.add_note(str(checkpoints))
             raise
     rows, classes = checkpoints.learnt - skip, len(models.labels_of(model))
-    unlabelled = lessons.file.unlabelled
+    now = _relabelled(model)
+    changes = {old: new for old, new in now.items() if before.get(old) != new}
+    changes |= {old: old for old in before if old not in now}
     if as_json:
-        facts = {"rows": rows, "unlabelled": unlabelled, "classes": classes, "created": not existed}
-        printing.as_json({"model": str(model_path), **facts})
-    else:
-        printing.line(
-            f"Learnt {printing.counted(rows, 'row')} and {'updated' if existed else 'created'} "
-            f"{model_path}, which has {printing.counted(classes, 'class')}."
-        )
-        printing.unlabelled(unlabelled)
+        facts = {"model": str(model_path), "rows": rows, "classes": classes, "created": not existed}
+        relabelled = [{"old": old, "new": new} for old, new in changes.items()]
+        printing.as_json(facts | lessons.facts() | {"relabelled": relabelled})
+        return
+    printing.line(
+        f"Learnt {printing.counted(rows, 'row')} and {'updated' if existed else 'created'} "
+        f"{model_path}, which has {printing.counted(classes, 'class')}."
+    )
+    lessons.print_facts()
+    if changes:
+        printing.line("Labels have changed their meaning, and the model now follows them:")
+    for old, new in changes.items():
+        printing.line(f"  texts that were first labelled {old!r} are now {new!r}")
+
+
+def _relabelled(model: Any) -> dict[Any, Any]:
+    import numpy as np
+
+    plain = {y: y.item() if isinstance(y, np.generic) else y for y in models.labels_of(model)}
+    return {plain[old]: plain[new] for old, new in getattr(model, "relabelled", {}).items()}

@@ -69,6 +69,9 @@ _header = click.option(
     is_flag=True,
     help="FILE starts with its first row. The columns are then 1, 2 and so on.",
 )
+_keep_order = click.option(
+    "--keep-order", is_flag=True, help="Do not interleave rows that are grouped by label."
+)
 _memory = click.option(
     "--max-memory-mb",
     type=click.FloatRange(min=0, min_open=True),
@@ -83,7 +86,15 @@ def _pipeline(*choices: str, help: str) -> Decorator:
 
 texts = _gathered("source", Input, _file, _column("text"), _header, _encoding, _format)
 labelled_texts = _gathered(
-    "source", Input, _file, _column("text"), _column("label"), _header, _encoding, _format
+    "source",
+    Input,
+    _file,
+    _column("text"),
+    _column("label"),
+    _keep_order,
+    _header,
+    _encoding,
+    _format,
 )
 recipe = _gathered(
     "recipe",

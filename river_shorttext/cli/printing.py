@@ -30,11 +30,6 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{plural * (number != 1)}"
 
 
-def unlabelled(rows: int) -> None:
-    if rows:
-        line(f"Skipped {counted(rows, 'row')} without a label.")
-
-
 def summary(report: "Report") -> None:
     classes = sorted(report.per_class.items(), key=lambda item: -item[1].support)
     line(f"{report.model} on {counted(report.rows, 'row')}, each predicted before it was learnt")

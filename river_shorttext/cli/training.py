@@ -3,16 +3,19 @@
 import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import river_shorttext as rst
 from river_shorttext.cli import inputs, printing, signals
 from river_shorttext.cli.labels import IdsAsLabels
 from river_shorttext.core.progress import progress_bar
+
+if TYPE_CHECKING:
+    from river_shorttext.cli.grouping import Rows
 
 
 @dataclass
@@ -50,14 +53,20 @@ class Checkpoints:
 class Training:
     """Has `learner` learn rows in full batches, unless a pipe keeps them waiting too long."""
 
-    def __init__(self, learner: Any, checkpoints: Checkpoints, batch_rows: int) -> None:
-        self._learner, self._checkpoints = learner, checkpoints
+    def __init__(
+        self, learner: Any, lessons: inputs.Lessons, checkpoints: Checkpoints, batch_rows: int
+    ) -> None:
+        from river_shorttext.cli.grouping import Backlog
+
+        self._learner, self._lessons, self._checkpoints = learner, lessons, checkpoints
         self._batch_rows = min(batch_rows, checkpoints.every_rows)
         self._inputs: list[Any] = []
         self._labels: list[Any] = []
+        self._backlog = Backlog(lessons.keep_order)
         self._lock = threading.Lock()
 
-    def run(self, lessons: inputs.Lessons) -> None:
+    def run(self) -> None:
+        lessons = self._lessons
         with progress_bar("Learning", 1) as bar, lessons.file.open() as table:
             keeping = self._keeping_all(table.stop) if table.is_pipe else contextlib.nullcontext()
             with keeping:
@@ -77,7 +86,7 @@ class Training:
             try:
                 while not ended.wait(min(self._checkpoints.every_seconds, 1)):
                     with self._lock:
-                        if self._checkpoints.is_due(waiting=len(self._labels)):
+                        if self._checkpoints.is_due(waiting=len(self._labels) + self._backlog.rows):
                             self._finish()
             except Exception:
                 stop_reading()
@@ -101,23 +110,45 @@ class Training:
             self._inputs += inputs
             self._labels += labels
             while len(self._labels) >= self._batch_rows:
-                self._learn(self._batch_rows)
+                self._take(self._batch_rows)
                 if self._checkpoints.is_due():
                     self._checkpoints.save()
 
-    def _learn(self, rows: int) -> None:
-        inputs, labels = self._inputs[:rows], self._labels[:rows]
-        first = max(self._checkpoints.skip - self._checkpoints.learnt, 0)
+    def _take(self, rows: int) -> None:
+        """Learn the first of the rows that wait, or add them to the backlog."""
+        skipped = min(max(self._checkpoints.skip - self._checkpoints.learnt, 0), rows)
+        batch = self._inputs[skipped:rows], self._labels[skipped:rows]
         del self._inputs[:rows], self._labels[:rows]
-        if first < rows:
-            try:
-                self._learner.learn_many(inputs[first:], labels[first:])
-            except BaseException:
-                self._inputs, self._labels = [], []  # learning these would leave a gap
-                raise
-        self._checkpoints.learnt += rows
+        self._checkpoints.learnt += skipped
+        if skipped == rows:
+            return
+        if self._backlog.is_open:
+            self._backlog.add(batch)
+            if not self._backlog.is_open:
+                self._learn_backlog()
+        else:
+            self._learn([batch], keep_order=True)
+
+    def _learn_backlog(self) -> None:
+        """With no save on the way, since `--skip` counts rows in the file's own order."""
+        self._lessons.interleaved |= (is_grouped := self._backlog.is_grouped)
+        self._learn(self._backlog.release(), keep_order=not is_grouped)
+
+    def _learn(self, batches: Iterable["Rows"], keep_order: bool) -> None:
+        learnt = self._checkpoints.learnt
+        try:
+            for texts, labels in batches:
+                self._learner.learn_many(texts, labels, keep_order=keep_order)
+                learnt += len(labels)
+        except BaseException:
+            self._inputs, self._labels = [], []  # learning these would leave a gap
+            if learnt > self._checkpoints.learnt:  # no count of rows describes the model now
+                self._checkpoints.learnt = self._checkpoints.saved
+            raise
+        self._checkpoints.learnt = learnt
 
     def _finish(self) -> None:
         """Learn the rows that wait for their batch to fill, and save."""
-        self._learn(len(self._labels))
+        self._take(len(self._labels))
+        self._learn_backlog()
         self._checkpoints.save()

@@ -53,11 +53,11 @@ def tune(
             model, space, rows, workers=workers.count, address=workers.address, **search
         )
         if as_json:
-            counts = {"rows": len(rows), "unlabelled": lessons.file.unlabelled}
+            counts = {"rows": len(rows)} | lessons.facts()
             printing.as_json(counts | _facts(result))
         else:
             _print_summary(result, len(rows))
-            printing.unlabelled(lessons.file.unlabelled)
+            lessons.print_facts()
         if result.interrupted:
             interruption = KeyboardInterrupt()
             interruption.add_note("that is the best so far, and no model was saved")

@@ -55,7 +55,8 @@ def add_counts(table: Table, rows: Ints, before: Array, after: Array, max_count:
         if start >= 0:
             counts, count = table.numbers[start + table.stride - table.width :], 0.0
             for position in range(after.shape[2]):
-                counts[position] += after[index, -1, position] - before[index, -1, position]
+                change = after[index, -1, position] - before[index, -1, position]
+                counts[position] = max(counts[position] + change, 0)
                 count += counts[position]
             while count > max_count:
                 count /= 2

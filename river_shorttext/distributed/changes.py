@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.classify import FTRLOneVsRest, ShortTextClassifier, WeightedNB
-from river_shorttext.classify._blend import RECENT
-from river_shorttext.classify._rerouting import TRUST
+from river_shorttext.classify._stream import DOUBT, EVIDENCE, HEIR, RECENT
 from river_shorttext.classify.base import TableClassifier
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.distributed import _merging, tables
@@ -20,7 +19,7 @@ class Changes(NamedTuple):
     heat: Array
     numbers: Array  # the table's unnamed rows, then one for each id
     totals: Floats
-    blend: dict[str, Floats]
+    blend: dict[str, Any]
 
 
 class Gradients(NamedTuple):
@@ -84,16 +83,22 @@ def descend(model: FTRLOneVsRest, shards: list[Gradients]) -> None:
 
 def _average_blends(model: ShortTextClassifier, shards: list[Changes]) -> None:
     """Each shard has seen the whole stretch of time, so each blend estimates the same thing."""
-    classes, blends = len(model._labels), [shard.blend for shard in shards]
+    blends, totals = [shard.blend for shard in shards], model._table.totals
     mean = {name: np.mean([b[name] for b in blends], axis=0) for name in ("experts", "moments")}
-    shares, routes = np.zeros((2, classes)), np.zeros((classes, classes))
+    totals[[RECENT, DOUBT, HEIR, EVIDENCE]] = 0
     for shard in shards:
-        known, padded = len(shard.labels), np.eye(classes)
-        padded[:known, :known] = shard.blend["routes"]
-        shares[:, :known] += shard.totals[[TRUST, RECENT]] / len(shards)
-        routes += padded / len(shards)
-    model._table.totals[[TRUST, RECENT]] = shares
-    model._restore_blend(mean | {"routes": routes, "stream": blends[0]["stream"]})
+        totals[[RECENT, DOUBT], : len(shard.labels)] += shard.totals[[RECENT, DOUBT]] / len(shards)
+    # Conclusions cannot be averaged, so they come from the shard that has drawn the most.
+    before = set(map(tuple, model._routes[["source", "label"]].tolist()))
+
+    def conclusions(shard: Changes) -> int:
+        routes = shard.blend["routes"]
+        return len(before ^ set(zip(routes["source"], routes["label"], strict=True)))
+
+    leader = max(shards, key=conclusions)
+    totals[[HEIR, EVIDENCE], : len(leader.labels)] = leader.totals[[HEIR, EVIDENCE]]
+    model._restore_blend(leader.blend | mean)
+    totals[:] = np.maximum(totals, 0)  # two shards may have taken back the same row
 
 
 def _add_classes(model: TableClassifier, labels: list[Any]) -> None:

@@ -96,9 +96,14 @@ class Sharded(base.Classifier):
     def predict_proba_one(self, x: Any, **kwargs: Any) -> Any:
         return self.model.predict_proba_one(x)
 
-    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None:
         """If this raises, `model` holds the rounds that were complete."""
-        self._test_then_train(X, y, w, answer=False)
+        texts, classifier = self._parts.columns(X)[0], self._parts.classifier
+        with self._driver.locked(texts.size):
+            plan, first = classifier._lesson_plan(texts.size, y, w), next(iter(texts.values()))
+            if not keep_order and (mixed := classifier._mixing(plan, first)) is not None:
+                texts, plan = texts.part(mixed), plan.part(mixed)
+            self._driver.play(texts, plan, answer=False)
 
     def predict_many(self, X: Any) -> Any:
         texts, origin = self._parts.columns(X)
@@ -115,10 +120,10 @@ class Sharded(base.Classifier):
         with self._driver.locked(texts.size):
             return self._driver.play(texts, Plan(*nothing, {}), answer=True)
 
-    def _test_then_train(self, X: Any, y: Any, w: Any = None, answer: bool = True) -> Answers:
+    def _test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
-            return self._driver.play(texts, classifier._lesson_plan(texts.size, y, w), answer)
+            return self._driver.play(texts, classifier._lesson_plan(texts.size, y, w), answer=True)
 
     @property
     def _rows_watched(self) -> int:

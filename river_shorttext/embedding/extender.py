@@ -136,10 +136,10 @@ class Word2vecExtender(BatchTransformer):
     def transform_many(self, X: Any) -> Any:
         """A frame for a frame or series. For a list, a batch for this package's classifiers."""
         texts = texts_of(X, self.on)
-        embed, (names, ids) = self._embedder(texts.texts)
+        embed, (names, ids) = self._embedder()
         matrix = np.empty((len(texts.texts), len(names)))
         for start, stop in batch.spans(texts.lengths):
-            matrix[start:stop] = embed(start, stop)
+            matrix[start:stop] = embed(texts.texts[start:stop])
         if texts.origin is None:
             return batch.of_matrix(ids, matrix)
         return frames.frame_like(texts.origin, matrix, names)
@@ -164,10 +164,10 @@ class Word2vecExtender(BatchTransformer):
 
     def _batch(self, X: Any) -> Batch:
         texts = texts_of(X, self.on)
-        embed, (_, ids) = self._embedder(texts.texts)
+        embed, (_, ids) = self._embedder()
 
-        def block(start: int, stop: int) -> Rows:
-            return rows.from_matrix(ids, embed(start, stop))
+        def block(chosen: rows.Chosen) -> Rows:
+            return rows.from_matrix(ids, embed(batch.pick(texts.texts, chosen)))
 
         return Batch(texts.lengths + len(ids) // 2, block, texts.origin, signed=True)
 
@@ -180,15 +180,15 @@ class Word2vecExtender(BatchTransformer):
     def _is_frozen(self) -> bool:
         return self._extension is not None and not self.max_words
 
-    def _embedder(self, texts: list[str]) -> tuple[Callable[[int, int], Array], _Keys]:
-        """What embeds a stretch of the texts without taking the lock, and the axes' keys."""
+    def _embedder(self) -> tuple[Callable[[list[str]], Array], _Keys]:
+        """What embeds texts without taking the lock, and the axes' keys."""
         with self._lock:
             extension, dim = copy.copy(self._extension), self._dim
 
-        def embed(start: int, stop: int) -> Array:
+        def embed(texts: list[str]) -> Array:
             if extension is None:
-                return np.zeros((stop - start, dim))
-            return extension.embed(texts[start:stop], self.scale)
+                return np.zeros((len(texts), dim))
+            return extension.embed(texts, self.scale)
 
         return embed, _keys(self.prefix, dim)
 

@@ -12,7 +12,7 @@ from river_shorttext.core.checks import at_row, each_row
 from river_shorttext.core.threads import in_two_threads
 from river_shorttext.features import dicts, frames, rows
 from river_shorttext.features.identity import ids_of
-from river_shorttext.features.rows import Rows
+from river_shorttext.features.rows import Chosen, Rows
 
 # Blocks start small, so that the classifier need not wait, and grow to save on calls.
 _FIRST_BULK, _BLOCK_BULK = 2**15, 2**17
@@ -33,10 +33,11 @@ class Batch:
     """
 
     bulk: Ints  # for each row, its number of characters or values
-    rows: Callable[[int, int], Rows]  # builds the rows from a start to a stop
+    rows: Callable[[Chosen], Rows]  # builds some of them
     origin: frames.Origin | None = None
     signed: bool = False  # whether values may be negative
     threaded: bool = True  # whether a second thread is worth it
+    texts: list[str] | None = None
 
     def __len__(self) -> int:
         return len(self.bulk)
@@ -44,11 +45,16 @@ class Batch:
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows, for a river_shorttext classifier>"
 
-    def blocks(self) -> Blocks:
+    def blocks(self, order: Ints | None = None) -> Blocks:
         """The start, stop and rows of each block. Building may begin before they are asked for."""
-        cuts = spans(self.bulk)
+        cuts = spans(self.bulk if order is None else self.bulk[order])
+        jobs = [(slice(*cut) if order is None else order[slice(*cut)],) for cut in cuts]
         build = in_two_threads if self.threaded and len(cuts) > 1 else itertools.starmap
-        return ((*span, rows) for span, rows in zip(cuts, build(self.rows, cuts), strict=True))
+        return ((*span, rows) for span, rows in zip(cuts, build(self.rows, jobs), strict=True))
+
+
+def pick(items: list[Any], chosen: Chosen) -> list[Any]:
+    return items[chosen] if isinstance(chosen, slice) else [items[at] for at in chosen.tolist()]
 
 
 def spans(bulk: Ints) -> list[tuple[int, int]]:
@@ -68,16 +74,14 @@ def computed(lazy: Batch) -> Rows:
 
 
 def of_rows(ready: Rows, origin: frames.Origin | None = None, signed: bool = False) -> Batch:
-    return Batch(np.diff(ready.offsets), ready.between, origin, signed, threaded=False)
+    return Batch(np.diff(ready.offsets), ready.take, origin, signed, threaded=False)
 
 
 def of_matrix(
     ids: Ids, matrix: Array, origin: frames.Origin | None = None, signed: bool = True
 ) -> Batch:
     bulk = np.full(len(matrix), len(ids))
-    return Batch(
-        bulk, lambda start, stop: rows.from_matrix(ids, matrix[start:stop]), origin, signed
-    )
+    return Batch(bulk, lambda chosen: rows.from_matrix(ids, matrix[chosen]), origin, signed)
 
 
 def of_features(X: Any, signed: bool) -> Batch:

@@ -1,5 +1,6 @@
 """The pipeline that `|` makes of this package's transformers."""
 
+from collections.abc import Collection
 from typing import Any
 
 from river import base, compose
@@ -46,12 +47,12 @@ class Pipeline(compose.Pipeline):
         return pair[1].predict_proba_one(pair[0]._row(x))
 
     def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
-        if not (pair := self._short_cut(params)):
+        if not (pair := self._short_cut(params.keys() - {"keep_order"})):
             super().learn_many(X, y, **params)
             return
         transformer, classifier = pair
         if hasattr(transformer, "learn_many"):
-            transformer.learn_many(X := frames.repeatable(X), **params)
+            transformer.learn_many(X := frames.repeatable(X), params.get("w"))
         classifier.learn_many(transformer._batch(X), y, **params)
 
     def predict_many(self, X: Any) -> Any:
@@ -64,8 +65,8 @@ class Pipeline(compose.Pipeline):
             return super().predict_proba_many(X)
         return pair[1].predict_proba_many(pair[0]._batch(X))
 
-    def _short_cut(self, params: dict[str, Any]) -> tuple[Any, Any] | None:
-        unusual = self._LEARN_UNSUPERVISED_DURING_PREDICT or (params and params.keys() != {"w"})
+    def _short_cut(self, params: Collection[str]) -> tuple[Any, Any] | None:
+        unusual = self._LEARN_UNSUPERVISED_DURING_PREDICT or (params and set(params) != {"w"})
         return None if unusual else self._pair
 
 

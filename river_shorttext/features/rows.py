@@ -8,6 +8,8 @@ import numpy as np
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints, offsets_of
 from river_shorttext.core.compiling import inline, kernel
 
+Chosen = slice | Ints  # some rows, by position
+
 
 class Rows(NamedTuple):
     """Row `i` holds the features from `offsets[i]` to `offsets[i + 1]`."""
@@ -36,13 +38,18 @@ class Rows(NamedTuple):
         for at in range(self.offsets[1]):
             yield Rows(self.ids[at : at + 1], self.values[at : at + 1], offsets, vectors)
 
+    def take(self, chosen: Chosen) -> "Rows":
+        if isinstance(chosen, slice):
+            return self.between(*chosen.indices(self.size)[:2])
+        starts = self.offsets[chosen]
+        sizes = self.offsets[chosen + 1] - starts
+        offsets = offsets_of(sizes)
+        features = (starts - offsets[:-1]).repeat(sizes) + np.arange(offsets[-1])
+        return Rows(self.ids[features], self.values[features], offsets)
+
     def where(self, chosen: Array) -> "Rows":
         """The rows for which `chosen` is true."""
-        if chosen.all():
-            return self
-        sizes = np.diff(self.offsets)
-        features = np.flatnonzero(chosen.repeat(sizes))
-        return Rows(self.ids[features], self.values[features], offsets_of(sizes[chosen]))
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
 
 
 def one_row(ids: Ids, values: Floats) -> Rows:

@@ -69,7 +69,7 @@ class TransformerUnion(compose.TransformerUnion):
         batches = [part._batch(X) for part in parts_of(self)]
         return Batch(
             bulk=np.sum([batch.bulk for batch in batches], axis=0),
-            rows=lambda start, stop: rows.join([batch.rows(start, stop) for batch in batches]),
+            rows=lambda chosen: rows.join([batch.rows(chosen) for batch in batches]),
             origin=batches[0].origin,
             signed=any(batch.signed for batch in batches),
         )

@@ -9,7 +9,7 @@ from river import base
 from river_shorttext.core.checks import describe
 from river_shorttext.embedding import WordVectors
 from river_shorttext.features.identity import HASH_VERSION
-from river_shorttext.persistence import container, encoding
+from river_shorttext.persistence import container, encoding, migrations
 from river_shorttext.persistence.container import ModelFileError
 from river_shorttext.text.tokenizer import TOKENIZER_VERSION
 
@@ -60,14 +60,17 @@ def load(path: str | os.PathLike[str]) -> Any:
         If the file is not a model, is truncated or altered, or comes from a newer release.
     """
     try:
-        header, arrays = container.read(path)
+        format_version, header, arrays = container.read(path)
         for name, version in _VERSIONS.items():
             if header[name] != version:
                 raise ModelFileError(
                     f"{path} needs version {header[name]} of the {name}, and this release has "
                     f"version {version}; upgrade river_shorttext"
                 )
-        model = encoding.Decoder(arrays).decode(header["model"])
+        decoder = encoding.Decoder(arrays)
+        saved = decoder.decode(header["model"])
+        migrations.migrate(decoder.objects, format_version)
+        model = encoding.build(saved)
         if not isinstance(model, _MODELS):
             raise TypeError(f"it holds {describe(model)}")
         return model

@@ -14,7 +14,7 @@ import numpy as np
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.files import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _MAGIC = b"\x89river_shorttext"
 _PREFIX = struct.Struct("<16sIQQ")  # magic, format version, sizes of the header and of the file
@@ -48,11 +48,11 @@ def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Arr
         file.write(checksum.digest())
 
 
-def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array]]:
-    """The header, and read-only arrays. Nothing is parsed before the checksum is verified."""
+def read(path: str | os.PathLike[str]) -> tuple[int, dict[str, Any], list[Array]]:
+    """The format version, header and read-only arrays. The checksum is verified first."""
     with Path(path).open("rb") as file:
         prefix = file.read(_PREFIX.size)
-        header_size, size = _check_prefix(path, prefix, os.fstat(file.fileno()).st_size)
+        version, header_size, size = _check_prefix(path, prefix, os.fstat(file.fileno()).st_size)
         file.seek(0)
         content = np.fromfile(file, np.uint8, size).data
     body = content[:-_CHECKSUM_SIZE]
@@ -65,10 +65,10 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array]]:
             raise ValueError(f"an array of {dtype} cannot have the shape {shape}")
         arrays.append(np.frombuffer(body, dtype, math.prod(shape), at).reshape(shape))
         at += arrays[-1].nbytes
-    return header, arrays
+    return version, header, arrays
 
 
-def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, int]:
+def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, int, int]:
     if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
         raise ModelFileError(f"{path} is not a model that river_shorttext saved")
     if len(prefix) < _PREFIX.size:
@@ -84,7 +84,7 @@ def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, i
             f"{path} is truncated or damaged: it has {actual_size:,} bytes instead of {size:,}; "
             "restore a backup"
         )
-    return header_size, size
+    return version, header_size, size
 
 
 def _slabs(array: Array) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ Anything but a scalar or a list becomes an object with one key, which says what 
 """
 
 import contextlib
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -85,10 +86,19 @@ class Encoder:
         return [parameters_of(value), value._state()]
 
 
+@dataclass
+class Saved:
+    """An object as the file has it: its kind, and its arguments and state as plain data."""
+
+    kind: str
+    content: list[Any]
+    built: Any = None
+
+
 class Decoder:
     def __init__(self, arrays: list[Array]) -> None:
         self._arrays = iter(arrays)
-        self._read: list[Any] = []
+        self.objects: list[Saved] = []
 
     def decode(self, value: Any) -> Any:
         if type(value) is list:
@@ -107,18 +117,28 @@ class Decoder:
             case "numpy" if type(content[1]) in _SCALARS:
                 return _NUMPY_SCALARS[content[0]](content[1])
             case "same":
-                return self._read[content]
-        self._read.append(_build(kind, content))
-        return self._read[-1]
+                return self.objects[content]
+        self.objects.append(Saved(kind, content))
+        return self.objects[-1]
 
 
-def _build(kind: str, content: list[Any]) -> Any:
-    if kind in _COMPOSITES:
-        return _COMPOSITES[kind](*content)
-    built = _CLASSES[kind](**content[0])
-    if isinstance(built, Stateful):
-        built._restore(content[1])
-    return built
+def build(value: Any) -> Any:
+    """A decoded value, with a live object in the place of each saved one."""
+    if type(value) is dict:
+        return {key: build(item) for key, item in value.items()}
+    if type(value) in (list, tuple) and not set(map(type, value)) <= _SCALARS:
+        return type(value)(map(build, value))
+    if type(value) is not Saved:
+        return value
+    if value.built is None:
+        content = build(value.content)
+        if value.kind in _COMPOSITES:
+            value.built = _COMPOSITES[value.kind](*content)
+        else:
+            value.built = _CLASSES[value.kind](**content[0])
+        if isinstance(value.built, Stateful):
+            value.built._restore(content[1])
+    return value.built
 
 
 def _numpy_name(value: Any) -> str | None:

@@ -9,6 +9,8 @@ from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.features.identity import EMPTY_PART, NO_ID, absorb, chain
 from river_shorttext.features.rows import Rows, place
 from river_shorttext.text._scan import Tokens
+from river_shorttext.text.characters import CODE_BITS, CODE_MASK
+from river_shorttext.text.spellings import PLAIN
 
 MAX_COUNT = 10  # bounds the influence of a word that is repeated
 _CACHED_SLOTS = 4096  # up to here, a sparse table of seen ids pays: it rarely has a collision
@@ -32,14 +34,18 @@ class Recipe(NamedTuple):
     phrase_value: float = 1.0
     stem_value: float = 1.0
     piece_value: float = 1.0
+    spelling_value: float = 0.0  # of a word's plain spelling, where that differs
+    whole_text: bool = False  # whether to end with a feature for the whole text, of value -1
 
     def most_grams(self, tokens: int, characters: int) -> int:
-        return tokens * self.words + (characters // self.stride + tokens if self.chars else 0)
+        pieces = characters // self.stride + tokens if self.chars else 0
+        return tokens * (self.words + (self.spelling_value > 0) + self.whole_text) + pieces
 
 
 class Scratch(NamedTuple):
     seen: Array  # for `place`
     trace: Array  # unless it is empty, it gets every occurrence
+    plain: Array = PLAIN
 
 
 class _Row(NamedTuple):
@@ -64,26 +70,29 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, scratch: Scratch) -> int:
     for text in range(len(texts.offsets) - 1):
         tokens = texts.tokens[texts.offsets[text] : texts.offsets[text + 1]]
         length = tokens[-1].stop - tokens[0].start if len(tokens) and recipe.chars else 0
-        most = len(tokens) * recipe.words + length // recipe.stride
+        most = len(tokens) * (recipe.words + 1) + length // recipe.stride
         while slots < max(2 * most, min(32 * most, _CACHED_SLOTS)):
             slots = max(2 * slots, 128)
             for slot in range(slots):
                 scratch.seen[slot] = 0
         row = _Row(out.ids, out.values, size, scratch.seen[:slots])
         if len(scratch.trace):
-            size, traced = _count_one(texts.characters, tokens, recipe, row, scratch.trace)
+            size, traced = _count_one(texts, tokens, recipe, row, scratch, scratch.trace)
         else:  # compiled apart, without the tracing
-            size, _ = _count_one(texts.characters, tokens, recipe, row, None)
+            size, _ = _count_one(texts, tokens, recipe, row, scratch, None)
+        if recipe.whole_text and len(tokens):
+            out.ids[size], out.values[size] = _text_id(tokens), -1.0
+            size += 1
         out.offsets[text + 1] = size
     return traced
 
 
 @inline
 def _count_one(
-    characters: Codes, tokens: Array, recipe: Recipe, row: _Row, trace: Array | None
+    texts: Tokens, tokens: Array, recipe: Recipe, row: _Row, scratch: Scratch, trace: Array | None
 ) -> tuple[int, int]:
     """Return the new ends of the row and of the trace."""
-    ends = row.start, 0
+    characters, ends = texts.characters, (row.start, 0)
     for first in range(len(tokens)):
         token = tokens[first]
         gram, value, last = NO_ID, 1.0, first
@@ -100,7 +109,43 @@ def _count_one(
             start += length - recipe.chars + recipe.stride
             length, value = recipe.chars, recipe.piece_value
             fits = start + length <= token.stop + 1
+    if recipe.spelling_value and len(tokens):
+        adorned = _is_adorned(characters[tokens[0].start : tokens[-1].stop], scratch.plain)
+        for first in range(len(tokens) if adorned else 0):
+            token = tokens[first]
+            part = _plain_hash(characters[token.start : token.stop], scratch.plain)
+            if part != token.hash and part != EMPTY_PART:
+                gram = chain(NO_ID, part)
+                ends = _add(row, ends, gram, recipe.spelling_value, trace, (first, first, 0, 0))
     return ends
+
+
+@inline
+def _is_adorned(characters: Codes, plain: Array) -> bool:
+    spellings = np.uint64(0)
+    for code in characters:
+        spellings |= plain[code]
+    return bool(spellings)
+
+
+@inline
+def _plain_hash(characters: Codes, plain: Array) -> np.uint64:
+    part = EMPTY_PART
+    for code in characters:
+        spelling = plain[code] or np.uint64(code)
+        while spelling & CODE_MASK:
+            part = absorb(part, spelling & CODE_MASK)
+            spelling >>= np.uint64(CODE_BITS)
+    return part
+
+
+@inline
+def _text_id(tokens: Array) -> np.uint64:
+    """Its key is a space and then all tokens, which no n-gram's is."""
+    gram = chain(NO_ID, EMPTY_PART)
+    for token in tokens:
+        gram = chain(gram, token.hash)
+    return gram
 
 
 @inline

@@ -11,6 +11,7 @@ from river_shorttext.features.identity import EMPTY_PART, absorb
 from river_shorttext.text.characters import (
     APOSTROPHE,
     CODE_BITS,
+    CODE_MASK,
     EMOJI,
     FLAG_HALF,
     JOINER,
@@ -21,7 +22,6 @@ from river_shorttext.text.characters import (
 
 TOKEN = np.dtype([("start", np.int32), ("stop", np.int32), ("hash", np.uint64)], align=True)
 
-_CODE_MASK = np.uint64(2**CODE_BITS - 1)
 _GIVEN_UP = -1
 
 
@@ -121,8 +121,8 @@ def _fold(codes: Codes, table: Array, characters: Codes, end: int, normal: bool)
         fold = np.uint64(code) if normal else table[code].fold
         if fold == 0:
             return _GIVEN_UP
-        while fold & _CODE_MASK:
-            characters[np.uint64(end)] = fold & _CODE_MASK
+        while fold & CODE_MASK:
+            characters[np.uint64(end)] = fold & CODE_MASK
             end += 1
             fold >>= np.uint64(CODE_BITS)
     return end

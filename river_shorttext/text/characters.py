@@ -11,10 +11,12 @@ import numpy as np
 import regex
 
 from river_shorttext.text.emoji import EMOJI_PATTERN
+from river_shorttext.text.spellings import PLAIN, plain_spelling
 
 # The first two kinds make up words, and the last four depend on their neighbours.
 MARK, LETTER, SYMBOL, UNSPACED, SPACE, APOSTROPHE, EMOJI, FLAG_HALF, JOINER = range(9)
 CODE_BITS = 21
+CODE_MASK = np.uint64(2**CODE_BITS - 1)
 MAX_FOLD = 3
 
 CHARACTER = np.dtype(
@@ -56,6 +58,8 @@ def enter(character: str, folded: str) -> None:
     """Note a character and those that it folds to. Kernels may be reading, so `fold` is last."""
     for each in folded:
         CHARACTERS[["kind", "reach", "pull", "hold"]][ord(each)] = _traits(each)
+        if (plain := plain_spelling(each)) != each:
+            PLAIN[ord(each)] = _packed(plain)
     entry = CHARACTERS[ord(character)]
     changed_mark = unicodedata.combining(character) and folded != character
     if len(folded) > MAX_FOLD or changed_mark or _ALWAYS_COMPOSED.search(character + folded):
@@ -65,7 +69,11 @@ def enter(character: str, folded: str) -> None:
         entry["kind"], entry["reach"] = target["kind"], target["reach"]
         if target["kind"] < APOSTROPHE and target["hold"] == _FIRM:
             entry["plain"] = ord(folded)
-    entry["fold"] = sum(ord(c) << CODE_BITS * i for i, c in enumerate(folded)) or _DROPPED
+    entry["fold"] = _packed(folded)
+
+
+def _packed(characters: str) -> int:
+    return sum(ord(c) << CODE_BITS * i for i, c in enumerate(characters)) or _DROPPED
 
 
 def _traits(character: str) -> tuple[int, int, int, int]:

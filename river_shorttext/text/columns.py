@@ -5,6 +5,9 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
+from river_shorttext.features.batch import pick
+from river_shorttext.features.rows import Chosen
+
 
 class Columns(dict[Hashable, list[str]]):
     """A batch cut down to its texts, under each `on` that a model reads."""
@@ -17,8 +20,8 @@ class Columns(dict[Hashable, list[str]]):
     def size(self) -> int:
         return len(next(iter(self.values())))
 
-    def part(self, rows: slice) -> "Columns":
-        return Columns({on: texts[rows] for on, texts in self.items()})
+    def part(self, rows: Chosen) -> "Columns":
+        return Columns({on: pick(texts, rows) for on, texts in self.items()})
 
     def rows(self) -> list[Any]:
         """The inputs that the `_one` methods would take."""

@@ -1,8 +1,8 @@
 """The n-grams of many texts, as rows for kernels."""
 
 from river_shorttext.features import rows
-from river_shorttext.features.batch import Batch
-from river_shorttext.features.rows import Rows
+from river_shorttext.features.batch import Batch, pick
+from river_shorttext.features.rows import Chosen, Rows
 from river_shorttext.text import _grams
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text._scan import Tokens
@@ -11,10 +11,10 @@ from river_shorttext.text.tokenizer import scan
 
 
 def batch_of(texts: Texts, recipe: Recipe) -> Batch:
-    def block(start: int, stop: int) -> Rows:
-        return rows_of(scan(texts.texts[start:stop], texts.lengths[start:stop]), recipe)
+    def block(chosen: Chosen) -> Rows:
+        return rows_of(scan(pick(texts.texts, chosen), texts.lengths[chosen]), recipe)
 
-    return Batch(texts.lengths, block, texts.origin)
+    return Batch(texts.lengths, block, texts.origin, texts=texts.texts)
 
 
 def rows_of(texts: Tokens, recipe: Recipe) -> Rows:

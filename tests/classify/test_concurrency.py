@@ -7,7 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import river_shorttext as rst
+from river_shorttext.classify._stream import WEIGHTS
 from tests.support import each_text_model, last_step, random_vectors, state_of, text_stream
+
+
+def rows_learnt(model):
+    return int(model._table.totals[0 if isinstance(model, rst.WeightedNB) else WEIGHTS].sum())
 
 
 @pytest.fixture
@@ -49,7 +54,7 @@ def test_threads_learn_predict_and_save_at_once(make, tmp_path):
     assert [watcher.exception() for watcher in watchers] == [None, None]
     assert len(last_step(model).labels) == 12
     if not isinstance(last_step(model), rst.FTRLOneVsRest):
-        assert last_step(model)._table.totals[0].sum() == 4000
+        assert rows_learnt(last_step(model)) == 4000
 
 
 @pytest.mark.usefixtures("eager_switching")
@@ -79,7 +84,7 @@ def test_ctrl_c_keeps_a_prefix_of_whole_rows(delay, timed):
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         model.learn_many(texts[200:], labels[200:])
         signal.pause()
-    rows = model[-1]._rows_watched if timed else int(model._table.totals[0].sum())
+    rows = model[-1]._rows_watched if timed else rows_learnt(model)
     twin.learn_many(texts[:rows], labels[:rows])
     assert rows < len(texts)
     assert state_of(model) == state_of(twin)
@@ -100,7 +105,7 @@ def test_a_child_forked_while_threads_learn_and_save_has_a_whole_model(tmp_path)
         try:
             signal.signal(signal.SIGALRM, signal.SIG_DFL)
             signal.alarm(120)  # ends a child that hangs
-            whole = model._table.totals[0].sum() % len(texts) == 0
+            whole = rows_learnt(model) % len(texts) == 0
             with ThreadPoolExecutor(2) as own:
                 list(own.map(lambda each: each.learn_many(texts, labels), [model, other]))
             os._exit(0 if whole else 2)

@@ -77,8 +77,9 @@ def test_vectors_carry_over_to_words_never_labelled():
 
 def test_counts_never_reach_the_end_of_float32():
     model = rst.ShortTextClassifier()
-    model.learn_many(["a", "a", "a", "a"] * 200, [0, 0, 1, 0] * 200, w=1e6)
-    assert model._table.numbers[:, -1].max() < 2**23
+    model._switches = model._switches._replace(max_count=100.0)
+    model.learn_many([f"a {n}" for n in range(800)], [0, 0, 1, 0] * 200)
+    assert 30 < model._table.numbers[:, -1].max() < 100
 
 
 @pytest.mark.parametrize(

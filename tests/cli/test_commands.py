@@ -160,6 +160,6 @@ def test_a_pipe_is_saved_up_to_a_bad_row(run):
 
 
 def test_a_file_is_saved_by_the_clock_after_a_full_batch(run):
-    Path("long.csv").write_text("text,label\n" + "card,billing\n" * 60_000 + "a,b,c\n")
+    Path("long.csv").write_text("text,label\n" + "card,billing\nlost,parcel\n" * 30_000 + "a,b,c\n")
     error = run("learn long.csv --model c.rst --checkpoint-seconds 0.000001", 1).stderr
     assert "go on with --skip 50000" in error

@@ -201,3 +201,23 @@ def test_if_workers_keep_dying_the_model_holds_the_last_merge(monkeypatch, tmp_p
 def test_other_models_are_refused(model):
     with pytest.raises(TypeError, match="Sharded takes"):
         distributed.Sharded(model)
+
+
+def test_rows_grouped_by_label_are_mixed_as_they_are_locally():
+    rows = sorted(zip(*text_stream(4000, words=2000), strict=True), key=lambda row: row[1])
+    texts, labels = text_stream(1000, words=2000, seed=1)
+    with distributed.Sharded(rst.ShortTextClassifier()) as sharded:
+        sharded.learn_many(*zip(*rows, strict=True))
+    confidence = np.mean([max(p.values()) for p in sharded.model.predict_proba_many(texts)])
+    accuracy = np.mean(np.equal(sharded.model.predict_many(texts), labels))
+    assert accuracy > 0.75
+    assert abs(confidence - accuracy) < 0.05
+
+
+def test_shards_follow_traded_labels():
+    texts, labels = text_stream(6000, classes=3, words=2000)
+    trade = {"class0": "class1", "class1": "class0"}
+    with distributed.Sharded(rst.ShortTextClassifier()) as sharded:
+        sharded.learn_many(texts[:4000], labels[:4000])
+        sharded.learn_many(texts[4000:], [trade.get(y, y) for y in labels[4000:]])
+    assert sharded.model.relabelled == trade

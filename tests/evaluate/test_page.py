@@ -27,7 +27,8 @@ def test_the_surest_mistakes_are_kept(report):
 
 @pytest.mark.parametrize("model", [rst.ShortTextClassifier(), rst.Ngrams() | rst.WeightedNB()])
 def test_a_mistake_is_explained_against_its_true_label(model):
-    stream = [("card", "billing"), ("parcel", "delivery"), ("login", "account")] * 50
+    topics = {"card": "billing", "parcel": "delivery", "login": "account"}
+    stream = [(f"{word} {n}{label}", label) for n in range(50) for word, label in topics.items()]
     [mistake, *_] = evaluate.prequential([*stream, ("the card", "account")], model).mistakes
     explanation = mistake.explanation
     assert (mistake.row, explanation.label, explanation.rival) == (150, "billing", "account")

@@ -42,7 +42,7 @@ def test_counts_match_a_plain_reference(text, options):
 @given(st.lists(texts | repetitive, max_size=5), settings)
 def test_a_batch_holds_the_ids_of_the_readable_keys(batch, options):
     ngrams = Ngrams(**options)
-    rows = ngrams.transform_many(batch).rows(0, len(batch))
+    rows = ngrams.transform_many(batch).rows(slice(None))
     for index, text in enumerate(batch):
         features, row = ngrams.transform_one(text), rows.between(index, index + 1)
         assert row.ids.tolist() == ids_of(features).tolist()
@@ -52,7 +52,7 @@ def test_a_batch_holds_the_ids_of_the_readable_keys(batch, options):
 @pytest.mark.parametrize("empty", ["", " ", None, np.nan, np.float32("nan"), pd.NA])
 def test_empty_and_missing_texts_have_no_features(empty):
     assert Ngrams().transform_one(empty) == Ngrams(on="t").transform_one({"t": empty}) == {}
-    assert len(Ngrams().transform_many([empty]).rows(0, 1).ids) == 0
+    assert len(Ngrams().transform_many([empty]).rows(slice(None)).ids) == 0
 
 
 def test_changing_a_result_does_not_change_the_next():
