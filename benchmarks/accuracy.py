@@ -10,7 +10,7 @@ from benchmarks import habits, peers, scenarios
 from benchmarks.measuring import main, percent, table
 from benchmarks.streams import SUITE, banking77_split, load
 from river_shorttext import evaluate
-from river_shorttext.classify import _experts
+from river_shorttext.models import _experts
 
 load = functools.cache(load)
 MULTILINGUAL = "thucnews_zh", "reviews_mix5"

@@ -1,6 +1,6 @@
 from . import datasets, distributed, evaluate, persistence, tuning
-from .classify import FTRLOneVsRest, ShortTextClassifier, TimeFactor, WeightedNB, icm_word2vec
 from .embedding import Word2vecExtender, WordVectors
+from .models import FTRLOneVsRest, ShortTextClassifier, TimeFactor, WeightedNB, icm_word2vec
 from .persistence import ModelFileError, load, save
 from .text import Ngrams, tokenize
 

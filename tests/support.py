@@ -66,7 +66,7 @@ def state_of(model):
         return value
 
     parts = getattr(model, "steps", None) or getattr(model, "transformers", None)
-    return [state_of(part) for part in parts.values()] if parts else plain(model._state())
+    return [state_of(part) for part in parts.values()] if parts else plain(model.learnt_state())
 
 
 def last_step(model):

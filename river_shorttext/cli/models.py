@@ -122,7 +122,7 @@ def working() -> Iterator[None]:
 
 
 def _last_step(model: Any) -> Any:
-    from river_shorttext.classify.pipelines import steps_of
+    from river_shorttext.models.pipelines import steps_of
 
     return steps_of(model)[-1]
 

@@ -28,7 +28,7 @@ def guard_parameters(*mutable: str, derived: Collection[str] = ()) -> Callable[[
             if name not in names or not all(hasattr(instance, each) for each in names):
                 object.__setattr__(instance, name, value)
             elif name in mutable:
-                with getattr(instance, "_lock", contextlib.nullcontext()):
+                with getattr(instance, "write_lock", contextlib.nullcontext()):
                     given = {each: getattr(instance, each) for each in names}
                     fresh = kind(**given | {name: value})
                     for each in (name, *derived):

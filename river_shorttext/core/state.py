@@ -18,36 +18,36 @@ _NOT_BEHAVIOUR = {"__init__", "__repr__", "__str__", "__dict__", "__weakref__"}
 
 
 class Stateful(base.Estimator):
-    """An estimator that is fully described by its parameters and its `_state()`.
+    """An estimator that is fully described by its parameters and its `learnt_state()`.
 
     The state is plain data and arrays. It says what was learnt, not how memory is laid out.
     """
 
     def __init__(self) -> None:
-        self._lock = new_lock()
+        self.write_lock = new_lock()
 
-    def _state(self) -> State:
-        """What has been learnt. Arrays may be live views: hold `_lock` while using them."""
+    def learnt_state(self) -> State:
+        """What has been learnt. Arrays may be live views: hold `write_lock` while using them."""
         return {}
 
-    def _restore(self, state: State) -> None:
+    def restore_state(self, state: State) -> None:
         """Copy `state` into a new estimator."""
 
     def __getstate__(self) -> State:
-        with self._lock:
-            return {"parameters": parameters_of(self), "state": copy.deepcopy(self._state())}
+        with self.write_lock:
+            return {"parameters": parameters_of(self), "state": copy.deepcopy(self.learnt_state())}
 
     def __setstate__(self, pickled: State) -> None:
         type(self).__init__(self, **pickled["parameters"])
-        self._restore(pickled["state"])
+        self.restore_state(pickled["state"])
 
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
         clone = super().clone(new_params)
         if include_attributes:
-            with self._lock:
-                clone._restore(self._state())
+            with self.write_lock:
+                clone.restore_state(self.learnt_state())
         return clone
 
 

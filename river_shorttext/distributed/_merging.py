@@ -7,14 +7,14 @@ import math
 
 import numpy as np
 
-from river_shorttext.classify import _ftrl
-from river_shorttext.classify._lookup import Step, find
-from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline, kernel, kernel_by_dtype
 from river_shorttext.core.intrinsics import prefetch
 from river_shorttext.core.lanes import LANES, load, single, store
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import _ftrl
+from river_shorttext.models._lookup import Step, find
+from river_shorttext.models._table import Table
 
 _OVERLAP = 20.0
 

@@ -9,9 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from river_shorttext.classify import pipelines
-from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.steps import Plan
 from river_shorttext.core.arrays import Floats, Ids
 from river_shorttext.distributed import changes
 from river_shorttext.distributed.parts import Parts
@@ -20,6 +17,9 @@ from river_shorttext.distributed.replica import Replica
 from river_shorttext.distributed.sync import Sync
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import pipelines
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.steps import Plan
 from river_shorttext.text.columns import Columns
 
 _FIRST_ROUND = 64  # rows for each worker
@@ -61,7 +61,7 @@ class Driver:
         """Lock the model to play some rows. Ray starts first: it forks, which waits for locks."""
         if rows >= (1 if self.sync_every else _WORTH_A_CALL):
             self.start()
-        with self.parts.classifier._lock:
+        with self.parts.classifier.write_lock:
             yield
 
     def close(self) -> None:
@@ -85,7 +85,7 @@ class Driver:
     def _play_locally(self, texts: Columns, plan: Plan) -> Answers:
         classifier = self.parts.classifier
         if not plan.weights.any():
-            return Answers(classifier.labels, classifier._probabilities(self.parts.batch(texts)))
+            return Answers(classifier.labels, classifier.probabilities_of(self.parts.batch(texts)))
         names = [*classifier.labels, *plan.newcomers.values()]
         labels = [names[min(target, len(names) - 1)] for target in plan.targets.tolist()]
         return pipelines.test_then_train(self.parts.model, texts.rows(), labels, plan.weights)

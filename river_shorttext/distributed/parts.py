@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from river_shorttext.classify import ShortTextClassifier
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.pipelines import is_compiled, steps_of
 from river_shorttext.core.parameters import parameters_of
 from river_shorttext.embedding import Word2vecExtender
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.transformer import parts_of
+from river_shorttext.models import ShortTextClassifier
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.pipelines import is_compiled, steps_of
 from river_shorttext.text.columns import Columns
 from river_shorttext.text.inputs import texts_of
 
@@ -34,7 +34,7 @@ class Parts:
         self._featuriser = transformers[0] if transformers else last
         self._readers = parts_of(self._featuriser)
         self.extenders = [part for part in self._readers if isinstance(part, Word2vecExtender)]
-        if self.extenders and not last._signed:
+        if self.extenders and not last.signed_values:
             raise ValueError(f"{last} needs counts, but word vectors have negative values")
 
     @property
@@ -53,5 +53,5 @@ class Parts:
         return Columns({on: each.texts for on, each in found.items()}), frames.origin_of(X)
 
     def batch(self, texts: Columns) -> Batch:
-        made: Batch = self._featuriser._batch(texts)
+        made: Batch = self._featuriser.batch_of(texts)
         return made

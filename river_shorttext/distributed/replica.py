@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify import FTRLOneVsRest, ShortTextClassifier, steps
-from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.steps import Plan
 from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.distributed import _merging, changes, tables
 from river_shorttext.distributed.changes import Changes, Gradients
@@ -17,6 +14,9 @@ from river_shorttext.distributed.parts import Parts
 from river_shorttext.embedding import WordVectors
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import FTRLOneVsRest, ShortTextClassifier, steps
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.steps import Plan
 from river_shorttext.text.columns import Columns
 
 
@@ -64,9 +64,9 @@ class Replica:
     ) -> tuple[Answers, Changes | None]:
         """Learn the shard row by row, and report every feature that this touched."""
         self.catch_up(pickle.loads(update))
-        classifier, table = self.parts.classifier, self.parts.classifier._table
+        classifier, table = self.parts.classifier, self.parts.classifier.feature_table
         inputs = dataclasses.replace(self.parts.batch(texts), threaded=False)  # one core each
-        answers = classifier._teach(inputs.blocks(), plan, answer)
+        answers = classifier.teach(inputs.blocks(), plan, answer)
         if not plan.weights.any():
             return answers, None
         slots = table.arrays.slots
@@ -86,9 +86,9 @@ class Replica:
         classifier, learnt = self.parts.classifier, plan.weights > 0
         assert isinstance(classifier, FTRLOneVsRest)
         rows = batch.computed(self.parts.batch(texts))
-        answers = Answers(classifier.labels, classifier._probabilities(batch.of_rows(rows)))
+        answers = Answers(classifier.labels, classifier.probabilities_of(batch.of_rows(rows)))
         # Every shard must count its rows as negatives for the labels that are new in this round.
-        for position in range(len(classifier._labels), max(plan.newcomers, default=-1) + 1):
+        for position in range(len(classifier.class_index), max(plan.newcomers, default=-1) + 1):
             classifier._add_class(plan.newcomers[position])
         if not learnt.any():
             return answers, None
@@ -113,8 +113,8 @@ class Replica:
         # Evicting, halving counts and watching for drift are the driver's business. Heat is left
         # to mark what a round has touched.
         classifier = self.parts.classifier
-        tables.lift_budget(classifier._table)
-        classifier._table.arrays.slots["heat"] = 0
+        tables.lift_budget(classifier.feature_table)
+        classifier.feature_table.arrays.slots["heat"] = 0
         if isinstance(classifier, FTRLOneVsRest):
             classifier._monitor = None
         if isinstance(classifier, ShortTextClassifier):
@@ -122,8 +122,8 @@ class Replica:
 
 
 def _slopes(model: FTRLOneVsRest, rows: Rows, targets: Ints, weights: Array) -> Array:
-    model._table.make_room(len(rows.ids))
+    model.feature_table.make_room(len(rows.ids))
     step = steps.lessons(rows, targets, weights, steps.NO_PROBABILITIES)
-    slopes = np.empty((rows.size, model._table.arrays.width))
-    _merging.slopes(model._table.arrays, model._rule, rows, step, slopes)
-    return slopes[:, : len(model._labels)]
+    slopes = np.empty((rows.size, model.feature_table.arrays.width))
+    _merging.slopes(model.feature_table.arrays, model._rule, rows, step, slopes)
+    return slopes[:, : len(model.class_index)]

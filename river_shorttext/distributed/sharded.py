@@ -4,15 +4,15 @@ from typing import Any, Self
 import numpy as np
 from river import base
 
-from river_shorttext.classify import Drift, FTRLOneVsRest
-from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.steps import Plan
 from river_shorttext.core import checks
 from river_shorttext.core.parameters import guard_parameters, parameters_of
 from river_shorttext.distributed.driver import Driver
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.pool import Traffic
 from river_shorttext.features import frames
+from river_shorttext.models import Drift, FTRLOneVsRest
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.steps import Plan
 from river_shorttext.text.columns import Columns
 
 
@@ -100,8 +100,8 @@ class Sharded(base.Classifier):
         """If this raises, `model` holds the rounds that were complete."""
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
-            plan, first = classifier._lesson_plan(texts.size, y, w), next(iter(texts.values()))
-            if not keep_order and (mixed := classifier._mixing(plan, first)) is not None:
+            plan, first = classifier.plan_for(texts.size, y, w), next(iter(texts.values()))
+            if not keep_order and (mixed := classifier.mixed_order(plan, first)) is not None:
                 texts, plan = texts.part(mixed), plan.part(mixed)
             self._driver.play(texts, plan, answer=False)
 
@@ -120,14 +120,14 @@ class Sharded(base.Classifier):
         with self._driver.locked(texts.size):
             return self._driver.play(texts, Plan(*nothing, {}), answer=True)
 
-    def _test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
+    def test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
-            return self._driver.play(texts, classifier._lesson_plan(texts.size, y, w), answer=True)
+            return self._driver.play(texts, classifier.plan_for(texts.size, y, w), answer=True)
 
     @property
-    def _rows_watched(self) -> int:
-        return getattr(self._parts.classifier, "_rows_watched", 0)
+    def rows_watched(self) -> int:
+        return getattr(self._parts.classifier, "rows_watched", 0)
 
     @property
     def _multiclass(self) -> bool:

@@ -59,14 +59,14 @@ class Sync:
     def merged(self, mark: tuple[Any, ...], changed: list[Ids]) -> None:
         """Replicas now lack only the `changed` features."""
         self.changed = changed
-        self.stamp = self.parts.classifier._table.edits, *mark
+        self.stamp = self.parts.classifier.feature_table.edits, *mark
 
     def _stamp(self) -> tuple[Any, ...]:
         classifier = self.parts.classifier
         evictions = (extension.evictions for extension in self.parts.extensions)
         return (
-            classifier._table.edits,
-            classifier._table.evictions,
+            classifier.feature_table.edits,
+            classifier.feature_table.evictions,
             *evictions,
             self.parts.parameters,
         )
@@ -74,7 +74,7 @@ class Sync:
     def _changes(self) -> changes.Changes | None:
         if not self.changed:
             return None
-        table, ids = self.parts.classifier._table, np.concatenate(self.changed)
+        table, ids = self.parts.classifier.feature_table, np.concatenate(self.changed)
         rows = tables.find(table, ids)
         holder = np.empty(table.rows + 1, np.int64)  # the last entry takes the -1s
         holder[rows] = np.arange(len(rows))

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from river_shorttext.classify._table import USED
-from river_shorttext.classify.table import FeatureTable
 from river_shorttext.core.arrays import Array, Ids, Ints
 from river_shorttext.features import index
+from river_shorttext.models._table import USED
+from river_shorttext.models.table import FeatureTable
 
 
 def lift_budget(table: FeatureTable) -> None:

@@ -76,7 +76,7 @@ class Word2vecExtender(BatchTransformer):
     [^1]: Hu, Hu and Li, on distributed short-text stream classification (ICM-Word2vec).
     """
 
-    _signed = _makes_frames = True
+    signed_values = _makes_frames = True
 
     def __init__(
         self,
@@ -112,7 +112,7 @@ class Word2vecExtender(BatchTransformer):
     @property
     def new_words(self) -> list[str]:
         """The words that have been added."""
-        with self._lock:
+        with self.write_lock:
             return [] if self._extension is None else list(self._extension.words)
 
     def learn_one(self, x: Any, w: float = 1.0) -> None:
@@ -128,7 +128,7 @@ class Word2vecExtender(BatchTransformer):
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """One text's vector, which is all zeros if no word is known."""
-        row = self._row(x)
+        row = self.row_of(x)
         names, values = _keys(self.prefix, len(row.ids))[0], row.values.tolist()
         dicts.remember(names, values, True, row)
         return dict(zip(names, values, strict=True))
@@ -146,14 +146,14 @@ class Word2vecExtender(BatchTransformer):
 
     def most_similar(self, word: str, n: int = 10) -> list[tuple[str, float]]:
         """The `n` words whose vectors are closest to that of `word`, with their cosines."""
-        with self._lock:
+        with self.write_lock:
             if self._extension is None:
                 raise KeyError(f"{word!r} has no vector: the base is not trained yet")
             return self._extension.most_similar(text_of(word, None), checks.integer("n", n))
 
-    def _row(self, x: Any) -> Rows:
+    def row_of(self, x: Any) -> Rows:
         text = text_of(x, self.on)
-        with self._lock:
+        with self.write_lock:
             extension = self._extension
             vector = (
                 np.zeros(_OWN_DIM)
@@ -162,7 +162,7 @@ class Word2vecExtender(BatchTransformer):
             )
         return rows.one_row(_keys(self.prefix, len(vector))[1], vector)
 
-    def _batch(self, X: Any) -> Batch:
+    def batch_of(self, X: Any) -> Batch:
         texts = texts_of(X, self.on)
         embed, (_, ids) = self._embedder()
 
@@ -182,7 +182,7 @@ class Word2vecExtender(BatchTransformer):
 
     def _embedder(self) -> tuple[Callable[[list[str]], Array], _Keys]:
         """What embeds texts without taking the lock, and the axes' keys."""
-        with self._lock:
+        with self.write_lock:
             extension, dim = copy.copy(self._extension), self._dim
 
         def embed(texts: list[str]) -> Array:
@@ -197,7 +197,7 @@ class Word2vecExtender(BatchTransformer):
         return _OWN_DIM if self._extension is None else self._extension.base.dim
 
     def _learn(self, texts: list[str]) -> None:
-        with self._lock:
+        with self.write_lock:
             start = 0
             while start < len(texts) and not self._is_frozen:
                 stop = start + self.chunk_size - len(self._chunk)
@@ -231,7 +231,7 @@ class Word2vecExtender(BatchTransformer):
             self._extension = Extension(trained, self.max_words)
         self._buffer = []
 
-    def _state(self) -> State:
+    def learnt_state(self) -> State:
         extension = self._extension
         return {
             "chunk": list(self._chunk),
@@ -240,7 +240,7 @@ class Word2vecExtender(BatchTransformer):
             "extension": None if extension is None else extension.state(),
         }
 
-    def _restore(self, state: State) -> None:
+    def restore_state(self, state: State) -> None:
         self._chunk, self._buffer = (
             texts_of(list(state[name]), None).texts for name in ("chunk", "buffer")
         )

@@ -157,10 +157,10 @@ class WordVectors:
         return iter(self._words)
 
     def __contains__(self, word: object) -> bool:
-        return isinstance(word, str) and self._row(word) != UNKNOWN
+        return isinstance(word, str) and self.row_of(word) != UNKNOWN
 
     def __getitem__(self, word: str) -> Array:
-        if (row := self._row(word)) == UNKNOWN:
+        if (row := self.row_of(word)) == UNKNOWN:
             raise KeyError(word)
         vector: Array = self._matrix[row]
         return vector
@@ -174,7 +174,7 @@ class WordVectors:
     def __reduce__(self) -> Any:
         return type(self), tuple(parameters_of(self).values())
 
-    def _row(self, word: str) -> int:
+    def row_of(self, word: str) -> int:
         rows = self._cutter.cut([word]).texts.units["row"]
         return int(rows[0]) if len(rows) == 1 else UNKNOWN
 

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from river_shorttext.classify import ShortTextClassifier, attribution
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.explanation import Explanation
-from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import parts_of
+from river_shorttext.models import ShortTextClassifier, attribution
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.explanation import Explanation
+from river_shorttext.models.pipelines import steps_of
 from river_shorttext.text import Ngrams
 from river_shorttext.text.inputs import text_of
 
@@ -33,8 +33,8 @@ def predict_with_confidence(model: Any, texts: list[str]) -> tuple[list[Any], Fl
     for transformer in transformers:
         inputs = transformer.transform_many(inputs)
     labels, confidence = [], np.empty(len(texts))
-    with classifier._lock:
-        for start, stop, answers in classifier._answers(classifier._batch(inputs)):
+    with classifier.write_lock:
+        for start, stop, answers in classifier.answers_to(classifier.batch_of(inputs)):
             labels += answers.name(best := answers.best())
             confidence[start:stop] = answers.probabilities[np.arange(len(best)), best]
     return labels, confidence
@@ -48,7 +48,7 @@ def explain(model: Any, x: Any, between: tuple[Any, Any] | None = None) -> Expla
     *transformers, last = steps = steps_of(model)
     if not all(map(is_ours, steps)) or not isinstance(last, TableClassifier):
         return None
-    with last._lock:
+    with last.write_lock:
         if not set(between or ()) <= set(last.labels):
             return None
         match transformers:

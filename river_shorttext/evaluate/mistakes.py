@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify.explanation import Explanation
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate import answering
+from river_shorttext.models.explanation import Explanation
 
 _KEPT = 12
 _LONGEST_EXPLAINED = 2000  # characters

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from river import base
 
-from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.evaluate import mistakes, stepping
 from river_shorttext.evaluate.report import Report
 from river_shorttext.evaluate.schedule import Schedule, slabs
+from river_shorttext.models.pipelines import steps_of
 
 _SLAB_ROWS = 8192
 _CURVE_ROWS = 100
@@ -69,10 +69,10 @@ def prequential(
     batches = iter_predictions(dataset, model, chunk_size, delay)
     report = Report(str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS)
     classifier = steps_of(model)[-1]
-    learnt_before = getattr(classifier, "_rows_watched", 0)
+    learnt_before = getattr(classifier, "rows_watched", 0)
     for batch in batches:
         latest = learnt_before + (report.drifts[-1].row if report.drifts else 0)
-        for drift in classifier.drifts if hasattr(classifier, "_rows_watched") else ():
+        for drift in classifier.drifts if hasattr(classifier, "rows_watched") else ():
             if drift.row > latest:
                 report.drifts.append(drift._replace(row=drift.row - learnt_before))
         report._add(batch.inputs, batch.truth, batch.predicted, batch.confidence, batch.seconds)

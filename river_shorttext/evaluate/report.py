@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify.drift import Drift
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.evaluate import mistakes, page, plots
+from river_shorttext.models.drift import Drift
 
 _CALIBRATION_BINS = 15
 _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify.labels import Labels
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features.weights import weights_of
+from river_shorttext.models.labels import Labels
 
 
 class Slab(NamedTuple):

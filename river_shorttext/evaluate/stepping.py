@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base
 
-from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.pipelines import is_compiled, steps_of, test_then_train
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.state import is_ours
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.pipelines import is_compiled, steps_of, test_then_train
 
 
 class Events(NamedTuple):

@@ -34,17 +34,17 @@ class Pipeline(compose.Pipeline):
         transformer, classifier = pair
         if hasattr(transformer, "learn_many"):
             transformer.learn_one(x, **params)
-        classifier.learn_one(transformer._row(x), y, **params)
+        classifier.learn_one(transformer.row_of(x), y, **params)
 
     def predict_one(self, x: Any, **params: Any) -> Any:
         if not (pair := self._short_cut(params)):
             return super().predict_one(x, **params)
-        return pair[1].predict_one(pair[0]._row(x))
+        return pair[1].predict_one(pair[0].row_of(x))
 
     def predict_proba_one(self, x: Any, **params: Any) -> Any:
         if not (pair := self._short_cut(params)):
             return super().predict_proba_one(x, **params)
-        return pair[1].predict_proba_one(pair[0]._row(x))
+        return pair[1].predict_proba_one(pair[0].row_of(x))
 
     def learn_many(self, X: Any, y: Any = None, **params: Any) -> None:
         if not (pair := self._short_cut(params.keys() - {"keep_order"})):
@@ -53,17 +53,17 @@ class Pipeline(compose.Pipeline):
         transformer, classifier = pair
         if hasattr(transformer, "learn_many"):
             transformer.learn_many(X := frames.repeatable(X), params.get("w"))
-        classifier.learn_many(transformer._batch(X), y, **params)
+        classifier.learn_many(transformer.batch_of(X), y, **params)
 
     def predict_many(self, X: Any) -> Any:
         if not (pair := self._short_cut({})):
             return super().predict_many(X)
-        return pair[1].predict_many(pair[0]._batch(X))
+        return pair[1].predict_many(pair[0].batch_of(X))
 
     def predict_proba_many(self, X: Any) -> Any:
         if not (pair := self._short_cut({})):
             return super().predict_proba_many(X)
-        return pair[1].predict_proba_many(pair[0]._batch(X))
+        return pair[1].predict_proba_many(pair[0].batch_of(X))
 
     def _short_cut(self, params: Collection[str]) -> tuple[Any, Any] | None:
         unusual = self._LEARN_UNSUPERVISED_DURING_PREDICT or (params and set(params) != {"w"})
@@ -73,9 +73,9 @@ class Pipeline(compose.Pipeline):
 def _pair_in(steps: list[Any]) -> tuple[Any, Any] | None:
     match steps:
         case [base.Transformer() as transformer, base.Classifier() as classifier] if (
-            all(is_ours(step) and hasattr(step, "_row") for step in steps)
+            all(is_ours(step) and hasattr(step, "row_of") for step in steps)
             and base.tags.TEXT_INPUT not in classifier._tags
-            and steps[0]._signed <= steps[1]._signed
+            and steps[0].signed_values <= steps[1].signed_values
         ):
             return transformer, classifier
     return None

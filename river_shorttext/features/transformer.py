@@ -18,15 +18,15 @@ from river_shorttext.features.rows import Rows
 class BatchTransformer(Stateful, base.Transformer):
     """A transformer that can hand its features to a classifier in arrays."""
 
-    _signed = False  # whether they may be negative
+    signed_values = False  # whether they may be negative
     _makes_frames = False  # whether `transform_many` answers a frame with a frame
 
     @abc.abstractmethod
-    def _row(self, x: Any) -> Rows:
+    def row_of(self, x: Any) -> Rows:
         """The features that `transform_one` would give, valid until this thread reads again."""
 
     @abc.abstractmethod
-    def _batch(self, X: Any) -> Batch:
+    def batch_of(self, X: Any) -> Batch:
         """The features that `transform_one` would give for each row. Use them at once."""
 
     def _turning_points(self, weights: Floats) -> Ints:
@@ -64,9 +64,9 @@ class TransformerUnion(compose.TransformerUnion):
         joined = computed(of_features(each_row(self.transform_one, frames.to_dicts(X)), True))
         return of_rows(joined, origin, signed=bool((joined.values < 0).any()))
 
-    def _batch(self, X: Any) -> Batch:
+    def batch_of(self, X: Any) -> Batch:
         X = frames.repeatable(X)
-        batches = [part._batch(X) for part in parts_of(self)]
+        batches = [part.batch_of(X) for part in parts_of(self)]
         return Batch(
             bulk=np.sum([batch.bulk for batch in batches], axis=0),
             rows=lambda chosen: rows.join([batch.rows(chosen) for batch in batches]),
@@ -89,7 +89,7 @@ def learners_of(transformer: Any) -> list[Any]:
 
 def lasting_batch(transformer: Any, X: Any) -> Batch:
     """A batch for users to keep: later changes to `X` or to the transformer do not reach it."""
-    lazy: Batch = transformer._batch(X.copy() if type(X) is list else X)
+    lazy: Batch = transformer.batch_of(X.copy() if type(X) is list else X)
     return of_rows(computed(lazy), lazy.origin, lazy.signed) if learners_of(transformer) else lazy
 
 

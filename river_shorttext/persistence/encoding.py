@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from river import compose
 
-from river_shorttext import classify, embedding, text
-from river_shorttext.classify.base import TableClassifier
+from river_shorttext import embedding, models, text
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.checks import describe
 from river_shorttext.core.parameters import ReadOnlyDict, parameters_of
 from river_shorttext.core.state import Stateful
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.transformer import TransformerUnion
+from river_shorttext.models.base import TableClassifier
 from river_shorttext.persistence.container import can_hold
 
 _SCALARS = {str, int, float, bool, type(None)}
@@ -29,12 +29,12 @@ _COMPOSITES = {
     "RiverUnion": compose.TransformerUnion,
 }
 _CLASSES: dict[str, type] = {
-    "FTRLOneVsRest": classify.FTRLOneVsRest,
-    "GroupWeights": classify.GroupWeights,
+    "FTRLOneVsRest": models.FTRLOneVsRest,
+    "GroupWeights": models.GroupWeights,
     "Ngrams": text.Ngrams,
-    "ShortTextClassifier": classify.ShortTextClassifier,
-    "TimeFactor": classify.TimeFactor,
-    "WeightedNB": classify.WeightedNB,
+    "ShortTextClassifier": models.ShortTextClassifier,
+    "TimeFactor": models.TimeFactor,
+    "WeightedNB": models.WeightedNB,
     "Word2vecExtender": embedding.Word2vecExtender,
     "WordVectors": embedding.WordVectors,
 }
@@ -79,11 +79,11 @@ class Encoder:
             return list(value.transformers.items())
         if not isinstance(value, Stateful):
             return [parameters_of(value)]
-        self._locks.enter_context(value._lock)
+        self._locks.enter_context(value.write_lock)
         for label in value.labels if isinstance(value, TableClassifier) else ():
             if type(label) not in _SCALARS and not _numpy_name(label):
                 raise _foreign(label)
-        return [parameters_of(value), value._state()]
+        return [parameters_of(value), value.learnt_state()]
 
 
 @dataclass
@@ -137,7 +137,7 @@ def build(value: Any) -> Any:
         else:
             value.built = _CLASSES[value.kind](**content[0])
         if isinstance(value.built, Stateful):
-            value.built._restore(content[1])
+            value.built.restore_state(content[1])
     return value.built
 
 

@@ -56,10 +56,10 @@ class Ngrams(BatchTransformer):
         """The n-grams of many texts, in a form that only this package's classifiers read."""
         return lasting_batch(self, X)
 
-    def _row(self, x: Any) -> Rows:
+    def row_of(self, x: Any) -> Rows:
         return single.read(text_of(x, self.on), self._recipe).row
 
-    def _batch(self, X: Any) -> Batch:
+    def batch_of(self, X: Any) -> Batch:
         return grams.batch_of(texts_of(X, self.on), self._recipe)
 
     def _more_tags(self) -> set[str]:

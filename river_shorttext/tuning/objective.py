@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from river import base, compose, evaluate, metrics, utils
 
-from river_shorttext.classify.pipelines import is_compiled, steps_of
 from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate import stepping
 from river_shorttext.evaluate.schedule import Schedule, Slab
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features import batch
 from river_shorttext.features.transformer import learners_of
+from river_shorttext.models.pipelines import is_compiled, steps_of
 from river_shorttext.tuning import parameters
 
 _STAGES = 8
@@ -130,14 +130,14 @@ def _transformed(head: compose.Pipeline, tail: compose.Pipeline, events: Events)
     in_arrays = len(tail) == 1 and is_ours(tail[0])
     stateless = not learners_of(head[0])
     if in_arrays and stateless and is_compiled(compose.Pipeline(*steps_of(head), tail[0])):
-        made = head[0]._batch(events.inputs)
+        made = head[0].batch_of(events.inputs)
     else:
         recorder = _Recorder()
         stepping.one_by_one(compose.Pipeline(*head.steps.items(), recorder), events, True)
         events = recorder.events(events)
         if not in_arrays or base.tags.TEXT_INPUT in tail[0]._tags:
             return events
-        made = tail[0]._batch(events.inputs)
+        made = tail[0].batch_of(events.inputs)
     return events._replace(inputs=batch.of_rows(batch.computed(made), signed=made.signed))  # type: ignore[arg-type]
 
 

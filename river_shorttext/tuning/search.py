@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from river import base, metrics
 
-from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.progress import progress_bar
 from river_shorttext.evaluate.schedule import Schedule, whole
+from river_shorttext.models.pipelines import steps_of
 from river_shorttext.tuning import parameters
 from river_shorttext.tuning.bso import BSO
 from river_shorttext.tuning.objective import Run

@@ -6,15 +6,15 @@ from typing import Any, Literal
 import numpy as np
 from river import compose
 
-from river_shorttext.classify import GroupWeights, WeightedNB
-from river_shorttext.classify._bayes import BANDS, QUARTILES
-from river_shorttext.classify.pipelines import steps_of
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.evaluate.schedule import whole
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer
+from river_shorttext.models import GroupWeights, WeightedNB
+from river_shorttext.models._bayes import BANDS, QUARTILES
+from river_shorttext.models.pipelines import steps_of
 from river_shorttext.tuning.qga import QGA
 from river_shorttext.tuning.spaces import Uniform
 
@@ -78,20 +78,20 @@ def fit_weights(
         raise ValueError(f"{len(inputs)} rows are too few for {folds} folds")
     features = _features(transformers, inputs)
     bayes.learn_many(batch.of_rows(features), labels, weights)
-    targets, _ = bayes._labels.targets(labels)
+    targets, _ = bayes.class_index.targets(labels)
     terms, truth = _out_of_fold(bayes, features, targets, weights, folds, seed)
     while not search.done:
         genes = np.array([[*candidate.values(), 1] for candidate in search.ask()], np.float32)
         search.tell([_fitness(np.tensordot(each, terms, 1), truth, fitness) for each in genes])
     best = np.reshape(list(search.best_params.values()), (BANDS, QUARTILES))
-    bayes.weights = GroupWeights(best, bayes._quartile_cuts())
+    bayes.weights = GroupWeights(best, bayes.quartile_cuts())
     return fitted
 
 
 def _features(transformers: list[Any], inputs: list[Any]) -> Rows:
     """The features of all inputs. Transformers that learn do so as they go."""
     if len(transformers) == 1 and isinstance(transformers[0], BatchTransformer):
-        made = batch.of_features(transformers[0]._batch(inputs), signed=False)
+        made = batch.of_features(transformers[0].batch_of(inputs), signed=False)
     else:
         head, dicts = compose.Pipeline(*transformers), inputs
         if any(step._supervised for step in transformers):
@@ -117,11 +117,11 @@ def _out_of_fold(
         held_out, counts = order % folds == fold, bayes.clone()
         counts.learn_many(batch.of_rows(features), targets, weights * ~held_out)
         chosen = held_out & scored & np.isin(targets, counts.labels)
-        questions, cuts = batch.of_rows(features.where(chosen)), counts._quartile_cuts()
+        questions, cuts = batch.of_rows(features.where(chosen)), counts.quartile_cuts()
         logs = np.zeros((_GROUPS + 1, classes, len(questions)), np.float32)
         for group, alone in enumerate(np.eye(_GROUPS + 1, _GROUPS)):
             counts.weights = GroupWeights(alone.reshape(BANDS, QUARTILES), cuts)
-            logs[group, counts.labels] = np.log(counts._probabilities(questions).T + 1e-300)
+            logs[group, counts.labels] = np.log(counts.probabilities_of(questions).T + 1e-300)
         logs[:-1] -= logs[-1]
         logs[-1, np.isin(np.arange(classes), counts.labels, invert=True)] = -1e30
         terms.append(logs)

@@ -11,7 +11,7 @@ from tests.support import random_vectors, state_of, text_stream
 
 TEXTS, LABELS = text_stream(300)
 VECTORS = random_vectors()
-GROUPS = rst.classify.GroupWeights(np.arange(20).reshape(5, 4), np.ones((5, 3)))
+GROUPS = rst.models.GroupWeights(np.arange(20).reshape(5, 4), np.ones((5, 3)))
 
 
 def bayes():

@@ -11,7 +11,7 @@ from river import feature_extraction, metrics, naive_bayes
 import river_shorttext as rst
 from river_shorttext import distributed, evaluate
 from river_shorttext.distributed.replica import Replica
-from tests.classify.test_ftrl import PAPER, Reference
+from tests.models.test_ftrl import PAPER, Reference
 from tests.support import last_step, random_vectors, state_of, text_stream
 
 TEXTS, LABELS = text_stream(6000, classes=10, words=1500)
@@ -122,7 +122,7 @@ def test_a_round_with_more_features_than_the_budget_holds():
         assert sharded.predict_proba_many(texts[-99:]) == sharded.model.predict_proba_many(
             texts[-99:]
         )
-    table = sharded.model[-1]._table
+    table = sharded.model[-1].feature_table
     assert sharded.model.predict_many(LABELS[-99:]) == LABELS[-99:]
     assert table.totals[0].sum() == len(texts)
     np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
@@ -182,7 +182,7 @@ def test_if_workers_keep_dying_the_model_holds_the_last_merge(monkeypatch, tmp_p
     with distributed.Sharded(bayes(), workers=1) as sharded:
         with pytest.raises(distributed.WorkersLostError, match="in a row") as caught:
             sharded.learn_many(TEXTS, LABELS)
-        local, rows = bayes(), int(sharded.model[-1]._table.totals[0].sum())
+        local, rows = bayes(), int(sharded.model[-1].feature_table.totals[0].sum())
     local.learn_many(TEXTS[:rows], LABELS[:rows])
     assert 0 < rows < len(TEXTS)
     assert type(caught.value.__cause__).__name__ == "ActorDiedError"

@@ -4,7 +4,7 @@ import pytest
 
 import river_shorttext as rst
 from river_shorttext import evaluate
-from river_shorttext.classify.pipelines import is_compiled
+from river_shorttext.models.pipelines import is_compiled
 from tests.support import text_stream
 
 STREAM = list(zip(*text_stream(400), strict=True))

@@ -57,7 +57,7 @@ def test_going_on_in_a_new_process_is_like_never_stopping(tmp_path):
     subprocess.run([sys.executable, "-c", script, *tmp_path.iterdir()], check=True)
     for name, model in twins.items():
         assert state_of(rst.load(tmp_path / name)) == state_of(model)
-    assert twins["short_text"]._table.evictions
+    assert twins["short_text"].feature_table.evictions
     assert twins["icm"][-1].drifts
 
 

@@ -6,7 +6,7 @@ from river import feature_extraction
 
 import river_shorttext as rst
 from river_shorttext import tuning
-from river_shorttext.classify import GroupWeights
+from river_shorttext.models import GroupWeights
 from tests.support import feature_stream, state_of, text_stream
 
 

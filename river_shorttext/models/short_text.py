@@ -5,14 +5,6 @@ from typing import Any
 import numpy as np
 from river import base
 
-from river_shorttext.classify import _blend, _ftrl, _selection, attribution
-from river_shorttext.classify._experts import COMPLEMENT, LINEAR, MULTINOMIAL, VECTOR
-from river_shorttext.classify._lookup import Step
-from river_shorttext.classify._rerouting import ROUTE
-from river_shorttext.classify._stream import DOUBT, EVIDENCE, HEIR, STREAM, TOTAL_LINES
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.explanation import Explanation
-from river_shorttext.classify.table import Shape
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.parameters import guard_parameters
@@ -22,6 +14,14 @@ from river_shorttext.embedding.extension import Extension
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features.batch import Batch, pick
 from river_shorttext.features.rows import Chosen, Rows
+from river_shorttext.models import _blend, _ftrl, _selection, attribution
+from river_shorttext.models._experts import COMPLEMENT, LINEAR, MULTINOMIAL, VECTOR
+from river_shorttext.models._lookup import Step
+from river_shorttext.models._rerouting import ROUTE
+from river_shorttext.models._stream import DOUBT, EVIDENCE, HEIR, STREAM, TOTAL_LINES
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.explanation import Explanation
+from river_shorttext.models.table import Shape
 from river_shorttext.text import grams, single
 from river_shorttext.text._grams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
@@ -100,13 +100,13 @@ class ShortTextClassifier(TableClassifier):
     @property
     def relabelled(self) -> dict[Any, Any]:
         """The labels that the stream has shown to have changed: each old one, with its new one."""
-        with self._lock:
-            names = self._labels.names
+        with self.write_lock:
+            names = self.class_index.names
             return {names[old]: names[new] for old, new in self._meanings().items()}
 
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
-        with self._lock:
+        with self.write_lock:
             return attribution.explain(self, text_of(x, self.on))
 
     def debug_one(self, x: Any) -> str:
@@ -114,10 +114,10 @@ class ShortTextClassifier(TableClassifier):
         return str(self.explain_one(x))
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        table = self._table.arrays
+        table = self.feature_table.arrays
         return _blend.run(table, self._rule, self._blend, self._switches, rows, step, start, stop)
 
-    def _row(self, x: Any) -> Rows:
+    def row_of(self, x: Any) -> Rows:
         return self._read(text_of(x, self.on))
 
     def _read(self, text: str) -> Rows:
@@ -126,7 +126,7 @@ class ShortTextClassifier(TableClassifier):
             return row
         return Rows(row.ids, row.values, row.offsets, self._embedding.embed_one(text, scale=1))
 
-    def _batch(self, X: Any) -> Batch:
+    def batch_of(self, X: Any) -> Batch:
         texts, embedding = texts_of(X, self.on), self._embedding
         ngrams = grams.batch_of(texts, self._recipe)
         if embedding is None:
@@ -140,7 +140,7 @@ class ShortTextClassifier(TableClassifier):
 
     def _add_class(self, label: Any) -> None:
         super()._add_class(label)
-        classes, stream = len(self._labels), self._blend.stream[0]
+        classes, stream = len(self.class_index), self._blend.stream[0]
         gain = _blend.first_weight(classes) - _blend.first_weight(classes - 1)
         gain /= 1 + max(stream["tests"] - _FIRST_TESTS, 0) / 100  # tests soon know better
         weights = self._blend.experts[_blend.WEIGHT]
@@ -152,14 +152,14 @@ class ShortTextClassifier(TableClassifier):
         traded = self._meanings()
         while strays := traded.keys() - traded.values():
             traded = {old: new for old, new in traded.items() if old not in strays}
-        self._table.move_classes(list(traded), list(traded.values()))
+        self.feature_table.move_classes(list(traded), list(traded.values()))
         routes = self._routes[~np.isin(self._routes["source"], [*traded, position])]
         if heir is not None:
             routes["label"][routes["label"] == position] = heir
         routes = routes[(routes["label"] != position) & (routes["label"] != routes["source"])]
         for end in "source", "label":
             routes[end] -= routes[end] > position
-        self._table.totals[DOUBT, position] = self._table.totals[[HEIR, EVIDENCE]] = 0
+        self.feature_table.totals[DOUBT, position] = self.feature_table.totals[[HEIR, EVIDENCE]] = 0
         super()._remove_class(position, heir)
         self._set_routes(routes)
         self._blend.stream[["last_label", "last_mistaken"]] = -1, -1
@@ -173,15 +173,15 @@ class ShortTextClassifier(TableClassifier):
 
     def _set_routes(self, routes: Array) -> None:
         self._blend.stream["routes"] = len(routes)
-        roomy = np.concatenate([routes, np.zeros(len(self._labels), ROUTE)])
+        roomy = np.concatenate([routes, np.zeros(len(self.class_index), ROUTE)])
         self._blend = self._blend._replace(routes=roomy[:])  # River counts a view once
 
-    def _state(self) -> State:
+    def learnt_state(self) -> State:
         own = {"blend": self._blend_state(), "spelling_value": self._recipe.spelling_value}
-        return super()._state() | own
+        return super().learnt_state() | own
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
+    def restore_state(self, state: State) -> None:
+        super().restore_state(state)
         self._restore_blend(state["blend"])
         self._recipe = _RECIPE._replace(
             spelling_value=checks.number("spelling_value", state["spelling_value"], 0, 1)
@@ -204,8 +204,10 @@ class ShortTextClassifier(TableClassifier):
         routes = np.zeros(len(state["routes"]["share"]), ROUTE)
         for name in ROUTE.names or ():
             routes[name] = state["routes"][name]
-        positions = np.concatenate([routes["source"], routes["label"], self._table.totals[HEIR]])
-        if not ((positions >= 0) & (positions < len(self._labels))).all():
+        positions = np.concatenate(
+            [routes["source"], routes["label"], self.feature_table.totals[HEIR]]
+        )
+        if not ((positions >= 0) & (positions < len(self.class_index))).all():
             raise ValueError("a route leads to no class")
         self._set_routes(routes)
 

@@ -7,8 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._lookup import Features, Step, fetch_ahead, find
-from river_shorttext.classify._table import Table, normalise
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
@@ -27,6 +25,8 @@ from river_shorttext.core.lanes import (
     store,
 )
 from river_shorttext.features.rows import Rows
+from river_shorttext.models._lookup import Features, Step, fetch_ahead, find
+from river_shorttext.models._table import Table, normalise
 
 _MAX_MARGIN = 35.0
 _MAX_N = 1e38  # float32 ends just above

@@ -3,11 +3,11 @@ from collections.abc import Hashable
 
 from river import compose
 
-from river_shorttext.classify.drift import TimeFactor
-from river_shorttext.classify.ftrl import FTRLOneVsRest
 from river_shorttext.embedding.extender import Word2vecExtender
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features.pipeline import Pipeline
+from river_shorttext.models.drift import TimeFactor
+from river_shorttext.models.ftrl import FTRLOneVsRest
 
 
 def icm_word2vec(

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from river import compose
 
-from river_shorttext.classify.answers import Answers
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import learners_of, parts_of
+from river_shorttext.models.answers import Answers
 
 
 def steps_of(model: Any) -> list[Any]:
@@ -36,7 +36,7 @@ def test_then_train(model: Any, X: list[Any], y: list[Any], w: Floats) -> Answer
     """
     *transformers, classifier = steps_of(model)
     if not transformers:
-        answers: Answers = classifier._test_then_train(X, y, w)
+        answers: Answers = classifier.test_then_train(X, y, w)
         return answers
     learners = learners_of(transformers[0])
     turns = sorted({row for part in learners for row in part._turning_points(w).tolist()})
@@ -47,8 +47,8 @@ def test_then_train(model: Any, X: list[Any], y: list[Any], w: Floats) -> Answer
         try:
             for part in learners:
                 part.learn_many(X[learnt], w[learnt])
-            batch = transformers[0]._batch(X[asked])
-            labels, probabilities = classifier._test_then_train(batch, y[asked], weights)
+            batch = transformers[0].batch_of(X[asked])
+            labels, probabilities = classifier.test_then_train(batch, y[asked], weights)
         except (TypeError, ValueError) as error:
             checks.renumbered(error, range(start, len(X)))
             raise

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify import _table
-from river_shorttext.classify._table import USED, WANTED, Table
 from river_shorttext.core.arrays import Array, aligned_empty, with_reserve
 from river_shorttext.core.lanes import LANES
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
 from river_shorttext.features.index import SLOT
+from river_shorttext.models import _table
+from river_shorttext.models._table import USED, WANTED, Table
 
 _MIN_ROWS = 32
 _MAX_ROWS = 2**30

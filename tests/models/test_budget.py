@@ -18,7 +18,9 @@ def test_at_the_budget_frequent_words_stay_and_new_ones_are_learnt(make):
     model = make(max_memory_mb=0.25)
     model.learn_many(*noisy_stream(20_000))
     assert (
-        last_step(model)._table.numbers.nbytes < last_step(model)._raw_memory_usage < 2**18 + 9000
+        last_step(model).feature_table.numbers.nbytes
+        < last_step(model)._raw_memory_usage
+        < 2**18 + 9000
     )
     assert model.predict_many(["even", "odd"]) == ["even", "odd"]
     for start in range(20_000, 30_000, 200):
@@ -70,6 +72,6 @@ def test_one_text_with_more_words_than_the_budget_holds(make):
 def test_bayes_totals_follow_evictions():
     model = rst.Ngrams() | rst.WeightedNB(max_memory_mb=0.05)
     model.learn_many(*text_stream(3000, classes=20, words=5000))
-    table = model[-1]._table
+    table = model[-1].feature_table
     np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
     assert table.totals[0].sum() == 3000

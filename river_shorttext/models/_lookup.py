@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._table import USED, WANTED, Table
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.core.compiling import inline, subroutine
 from river_shorttext.core.intrinsics import prefetch
 from river_shorttext.core.lanes import LANES, single, store
 from river_shorttext.features.index import home, probe, row_of
 from river_shorttext.features.rows import Rows
+from river_shorttext.models._table import USED, WANTED, Table
 
 LISTING = np.dtype(
     [

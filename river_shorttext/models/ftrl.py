@@ -4,18 +4,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from river_shorttext.classify import _ftrl, steps
-from river_shorttext.classify._lookup import Step
-from river_shorttext.classify.answers import Answers
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.drift import Drift, Lessons, Monitor, TimeFactor
-from river_shorttext.classify.steps import Plan
-from river_shorttext.classify.table import Shape, width_for
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Ints
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, uninterrupted
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import _ftrl, steps
+from river_shorttext.models._lookup import Step
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.drift import Drift, Lessons, Monitor, TimeFactor
+from river_shorttext.models.steps import Plan
+from river_shorttext.models.table import Shape, width_for
 
 
 @guard_parameters("alpha", "beta", "l1", "l2", "loss", derived=["_rule"])
@@ -86,28 +86,28 @@ class FTRLOneVsRest(TableClassifier):
     @property
     def drifts(self) -> list[Drift]:
         """The drifts that the time factor found, up to the latest 10,000."""
-        with self._lock:
+        with self.write_lock:
             return [] if self._monitor is None else list(self._monitor.drifts)
 
     @property
-    def _rows_watched(self) -> int:
+    def rows_watched(self) -> int:
         return 0 if self._monitor is None else self._monitor.rows_learnt
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        return _ftrl.run(self._table.arrays, self._rule, rows, step, start, stop)
+        return _ftrl.run(self.feature_table.arrays, self._rule, rows, step, start, stop)
 
     def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
         if self._monitor is None:
             return super()._learn(rows, step, newcomers)
         if not len(step.probabilities):
-            width = width_for(len(self._labels) + len(newcomers))
+            width = width_for(len(self.class_index) + len(newcomers))
             step = step._replace(probabilities=np.zeros((rows.size, width)))
         for start, stop in self._monitor.spans(step.weights):
             with uninterrupted():
                 self._advance(rows, step, newcomers, start, stop)
                 span = slice(start, stop)
                 plan = Plan(step.targets[span], step.weights[span], {})
-                best = Answers(self._labels.names, step.probabilities[span]).best()
+                best = Answers(self.class_index.names, step.probabilities[span]).best()
                 self._watch(self._monitor, plan, best, partial(rows.between, start, stop))
         return None
 
@@ -124,7 +124,7 @@ class FTRLOneVsRest(TableClassifier):
         if chunk is None:
             return None
         if monitor.factor.decay < 1:
-            self._table.numbers[:] *= np.float32(monitor.factor.decay)
+            self.feature_table.numbers[:] *= np.float32(monitor.factor.decay)
         step = steps.lessons(*chunk, steps.NO_PROBABILITIES)
         for _ in range(monitor.factor.passes - 1):
             self._advance(chunk.rows, step, {}, 0, chunk.rows.size)
@@ -135,13 +135,13 @@ class FTRLOneVsRest(TableClassifier):
         if self._monitor is not None:
             self._monitor.remove_class(position, heir)
 
-    def _state(self) -> State:
-        return super()._state() | {"drift": self._monitor and self._monitor.state()}
+    def learnt_state(self) -> State:
+        return super().learnt_state() | {"drift": self._monitor and self._monitor.state()}
 
-    def _restore(self, state: State) -> None:
-        super()._restore(state)
+    def restore_state(self, state: State) -> None:
+        super().restore_state(state)
         if self._monitor is not None and state["drift"] is not None:
-            self._monitor.restore(state["drift"], len(self._labels))
+            self._monitor.restore(state["drift"], len(self.class_index))
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
-from tests.classify.reference_blend import ReferenceBlend
+from tests.models.reference_blend import ReferenceBlend
 from tests.support import random_vectors, text_stream
 
 

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from river_shorttext.classify import _blend, explanation
-from river_shorttext.classify._experts import EXPERTS, PRIOR
-from river_shorttext.classify.explanation import Explanation, Word
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import _blend, explanation
+from river_shorttext.models._experts import EXPERTS, PRIOR
+from river_shorttext.models.explanation import Explanation, Word
 from river_shorttext.text import Ngrams, single, tokenizer
 
 if TYPE_CHECKING:
-    from river_shorttext.classify.base import TableClassifier
-    from river_shorttext.classify.short_text import ShortTextClassifier
+    from river_shorttext.models.base import TableClassifier
+    from river_shorttext.models.short_text import ShortTextClassifier
 
 Lead = Callable[[Rows], float]
 
@@ -29,7 +29,11 @@ Lead = Callable[[Rows], float]
 def explain(
     model: "ShortTextClassifier", text: str, between: tuple[Any, Any] | None = None
 ) -> Explanation:
-    tokens, row, scores = tokenizer.tokenize(text), model._read(text), model._table.arrays.scores
+    tokens, row, scores = (
+        tokenizer.tokenize(text),
+        model._read(text),
+        model.feature_table.arrays.scores,
+    )
     scores[_blend.SCALES] = 0  # stays so if the priors answer
     contest = explanation.contest(model.labels, model._predict(row), between)
     votes = scores[_blend.SCALES, :EXPERTS] * model._blend.experts[_blend.WEIGHT]

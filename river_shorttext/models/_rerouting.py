@@ -13,11 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._selection import CALM, NOISY
-from river_shorttext.classify._stream import DOUBT, EVIDENCE, HEIR, TESTS
-from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
+from river_shorttext.models._selection import CALM, NOISY
+from river_shorttext.models._stream import DOUBT, EVIDENCE, HEIR, TESTS
+from river_shorttext.models._table import Table
 
 # With a share below 1, a route applies only while its source is the leading class.
 ROUTE = np.dtype([("source", np.int64), ("label", np.int64), ("share", np.float64)])

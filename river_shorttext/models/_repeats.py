@@ -7,12 +7,12 @@ it has that of the number of times that each label was given.
 
 import math
 
-from river_shorttext.classify._bayes import MASS, ROWS, count_of, counts_of
-from river_shorttext.classify._lookup import Features
-from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, double, load, single, store, total
+from river_shorttext.models._bayes import MASS, ROWS, count_of, counts_of
+from river_shorttext.models._lookup import Features
+from river_shorttext.models._table import Table
 
 _AUTHORITY = 0.6  # over a half, so that the label that a text was given wins
 _SLOWEST = 0.05

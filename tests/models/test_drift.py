@@ -7,7 +7,7 @@ from river import drift
 
 import river_shorttext as rst
 from river_shorttext import evaluate
-from tests.classify.test_ftrl import PAPER, Reference
+from tests.models.test_ftrl import PAPER, Reference
 from tests.support import feature_stream, state_of
 
 

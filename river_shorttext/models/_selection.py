@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._bayes import ROWS, sum_of
-from river_shorttext.classify._stream import TESTS
-from river_shorttext.classify._table import Table
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import double, load, one_at, store, total
+from river_shorttext.models._bayes import ROWS, sum_of
+from river_shorttext.models._stream import TESTS
+from river_shorttext.models._table import Table
 
 # Under each habit, an answer of confidence c is right with probability
 # (trust * c + guess / classes) / (1 - dropped * c).

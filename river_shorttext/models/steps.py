@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._lookup import Step, scratch_for
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features.rows import Chosen, Rows
+from river_shorttext.models._lookup import Step, scratch_for
 
 NO_PROBABILITIES = np.empty((0, 0))
 _USUAL_SIZE = 2**14  # only the part that is written takes up memory

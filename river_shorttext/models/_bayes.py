@@ -8,8 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify._lookup import Features, Found, Step, fetch_ahead, find
-from river_shorttext.classify._table import Table, normalise
 from river_shorttext.core.arrays import Floats, Ids, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
@@ -27,6 +25,8 @@ from river_shorttext.core.lanes import (
     total,
 )
 from river_shorttext.features.rows import Rows
+from river_shorttext.models._lookup import Features, Found, Step, fetch_ahead, find
+from river_shorttext.models._table import Table, normalise
 
 ROWS, MASS = range(2)
 BANDS, QUARTILES = 5, 4

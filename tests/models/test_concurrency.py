@@ -7,12 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import river_shorttext as rst
-from river_shorttext.classify._stream import WEIGHTS
+from river_shorttext.models._stream import WEIGHTS
 from tests.support import each_text_model, last_step, random_vectors, state_of, text_stream
 
 
 def rows_learnt(model):
-    return int(model._table.totals[0 if isinstance(model, rst.WeightedNB) else WEIGHTS].sum())
+    return int(
+        model.feature_table.totals[0 if isinstance(model, rst.WeightedNB) else WEIGHTS].sum()
+    )
 
 
 @pytest.fixture
@@ -84,7 +86,7 @@ def test_ctrl_c_keeps_a_prefix_of_whole_rows(delay, timed):
     with pytest.raises(KeyboardInterrupt):  # noqa: PT012
         model.learn_many(texts[200:], labels[200:])
         signal.pause()
-    rows = model[-1]._rows_watched if timed else rows_learnt(model)
+    rows = model[-1].rows_watched if timed else rows_learnt(model)
     twin.learn_many(texts[:rows], labels[:rows])
     assert rows < len(texts)
     assert state_of(model) == state_of(twin)

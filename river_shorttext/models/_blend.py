@@ -5,14 +5,6 @@ from typing import Any, NamedTuple
 
 from numba.extending import register_jitable
 
-from river_shorttext.classify import _bayes, _experts, _ftrl, _repeats, _rerouting, _selection
-from river_shorttext.classify._bayes import ROWS, softmax, sum_of
-from river_shorttext.classify._experts import EXPERTS, LINEAR, PRIOR, SHARES, VECTOR, Weighed
-from river_shorttext.classify._lookup import Features, Scratch, Step, find
-from river_shorttext.classify._rerouting import Outcome
-from river_shorttext.classify._selection import Verdict
-from river_shorttext.classify._stream import RECENT, TESTS, WEIGHTS
-from river_shorttext.classify._table import Table, normalise
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
@@ -29,6 +21,14 @@ from river_shorttext.core.lanes import (
     total,
 )
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import _bayes, _experts, _ftrl, _repeats, _rerouting, _selection
+from river_shorttext.models._bayes import ROWS, softmax, sum_of
+from river_shorttext.models._experts import EXPERTS, LINEAR, PRIOR, SHARES, VECTOR, Weighed
+from river_shorttext.models._lookup import Features, Scratch, Step, find
+from river_shorttext.models._rerouting import Outcome
+from river_shorttext.models._selection import Verdict
+from river_shorttext.models._stream import RECENT, TESTS, WEIGHTS
+from river_shorttext.models._table import Table, normalise
 
 # More lines of `Table.scores`. The last two hold one number for each expert.
 BLEND, RECALLED, HEAD_STARTS, SCALES, VARIANCES = range(SHARES + 1, SHARES + 6)

@@ -2,8 +2,8 @@ from typing import Any
 
 import numpy as np
 
-from river_shorttext.classify._bayes import BANDS, QUARTILES
 from river_shorttext.core.arrays import Floats
+from river_shorttext.models._bayes import BANDS, QUARTILES
 
 
 class GroupWeights:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from river_shorttext.classify._bayes import MASS
 from river_shorttext.core.lanes import LANES
+from river_shorttext.models._bayes import MASS
 
 STREAM = np.dtype(
     [

@@ -8,10 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.classify import _ftrl
-from river_shorttext.classify._bayes import MASS, ROWS, counts_of, sum_of
-from river_shorttext.classify._lookup import Features, fetch_ahead
-from river_shorttext.classify._table import Table
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import (
@@ -31,6 +27,10 @@ from river_shorttext.core.lanes import (
     total,
     totals,
 )
+from river_shorttext.models import _ftrl
+from river_shorttext.models._bayes import MASS, ROWS, counts_of, sum_of
+from river_shorttext.models._lookup import Features, fetch_ahead
+from river_shorttext.models._table import Table
 
 # Lines of `Table.scores`: one for each expert, then each class's share of all counts, as float32.
 PRIOR, MULTINOMIAL, COMPLEMENT, LINEAR, VECTOR, SHARES = range(6)

@@ -79,7 +79,7 @@ def test_counts_never_reach_the_end_of_float32():
     model = rst.ShortTextClassifier()
     model._switches = model._switches._replace(max_count=100.0)
     model.learn_many([f"a {n}" for n in range(800)], [0, 0, 1, 0] * 200)
-    assert 30 < model._table.numbers[:, -1].max() < 100
+    assert 30 < model.feature_table.numbers[:, -1].max() < 100
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_the_words_account_for_all_but_the_prior():
     weights = [word.weight for word in explanation.words]
     assert (explanation.label, explanation.rival) == ("class1", "class2")
     assert min(weights[:2]) > weights[2] == 0 > weights[3]
-    rows = dict(zip(model.labels, model._table.totals[0], strict=True))
+    rows = dict(zip(model.labels, model.feature_table.totals[0], strict=True))
     expected = model._blend.experts[0, 0] * math.log(rows["class1"] / rows["class2"])
     assert explanation.prior == pytest.approx(expected, abs=1e-4)
 

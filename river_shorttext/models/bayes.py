@@ -4,16 +4,16 @@ from typing import Any
 import numpy as np
 from river import base
 
-from river_shorttext.classify import _bayes
-from river_shorttext.classify._lookup import Step
-from river_shorttext.classify.base import TableClassifier
-from river_shorttext.classify.group_weights import GroupWeights
-from river_shorttext.classify.table import Shape
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.parameters import ReadOnlyDict, guard_parameters
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
+from river_shorttext.models import _bayes
+from river_shorttext.models._lookup import Step
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.group_weights import GroupWeights
+from river_shorttext.models.table import Shape
 
 
 @guard_parameters("alpha", "weights", "complement", derived=["_rule"])
@@ -52,7 +52,7 @@ class WeightedNB(TableClassifier):
     [^2]: Rennie et al., 2003. Tackling the poor assumptions of naive Bayes text classifiers.
     """
 
-    _signed = False
+    signed_values = False
     _depends_on_order = False
 
     def __init__(
@@ -76,10 +76,10 @@ class WeightedNB(TableClassifier):
         self.weights = ReadOnlyDict(named) if isinstance(weights, Mapping) else weights
         self._rule = _bayes.Rule(self.alpha, self.complement, ids[order], exponents[order], *groups)
 
-    def _quartile_cuts(self) -> Floats:
+    def quartile_cuts(self) -> Floats:
         """Cuts for `GroupWeights`, midway between divergences so that ties stay on one side."""
         bands, divergences = np.empty(self.n_features, np.int64), np.empty(self.n_features)
-        _bayes.standings(self._table.arrays, bands, divergences)
+        _bayes.standings(self.feature_table.arrays, bands, divergences)
         cuts = np.zeros((_bayes.BANDS, _bayes.QUARTILES - 1))
         for band in np.unique(bands):
             ranked = np.sort(divergences[bands == band])
@@ -89,10 +89,10 @@ class WeightedNB(TableClassifier):
         return cuts
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        return _bayes.run(self._table.arrays, self._rule, rows, step, start, stop)
+        return _bayes.run(self.feature_table.arrays, self._rule, rows, step, start, stop)
 
     def _after_eviction(self) -> None:
-        self._table.totals[_bayes.MASS] = self._table.numbers[:, -1].sum(axis=0)
+        self.feature_table.totals[_bayes.MASS] = self.feature_table.numbers[:, -1].sum(axis=0)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}
