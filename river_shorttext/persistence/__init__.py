@@ -57,15 +57,17 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ModelFileError
-        If the file is not a model, is truncated or altered, or comes from a newer release.
+        If the file is not a model, is truncated or altered, or this release cannot read it.
     """
     try:
         format_version, header, arrays = container.read(path)
         for name, version in _VERSIONS.items():
             if header[name] != version:
+                older = "train the model again, or use the release that saved it"
+                advice = "upgrade river_shorttext" if header[name] > version else older
                 raise ModelFileError(
                     f"{path} needs version {header[name]} of the {name}, and this release has "
-                    f"version {version}; upgrade river_shorttext"
+                    f"version {version}; {advice}"
                 )
         decoder = encoding.Decoder(arrays)
         saved = decoder.decode(header["model"])

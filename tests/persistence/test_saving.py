@@ -176,6 +176,14 @@ def test_a_newer_file_asks_for_an_upgrade(path, change, version):
         rst.load(path)
 
 
+@pytest.mark.parametrize("name", ["hash", "tokenizer"])
+def test_an_older_file_is_not_told_to_upgrade(path, name):
+    rewrite(models.SAVED / "v1/ftrl.rst", path, lambda header: header.update({name: 0}))
+    with pytest.raises(rst.ModelFileError, match=f"version 0 of the {name}.*train") as caught:
+        rst.load(path)
+    assert "upgrade river_shorttext" not in str(caught.value)
+
+
 def places(value):
     """Every container in a JSON value, with each of its keys."""
     for key in list(value) if isinstance(value, dict) else range(min(len(value), 12)):
