@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 @options.command
 @options.labelled_texts
 @options.model("Start from this saved model. Its file is not changed.", required=False)
-@options.recipe
+@options.new_model
 @options.chunk_size
 @options.delay
 @options.workers
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def evaluate(
     source: inputs.Input,
     model_path: Path | None,
-    recipe: models.Recipe,
+    new_model: models.NewModel,
     chunk_size: int,
     delay: int,
     workers: models.Workers,
@@ -34,7 +34,7 @@ def evaluate(
         inputs.check_output(page, input=source.file, model=model_path)
         require("matplotlib", "plot")
     with models.working():
-        model = recipe.build_or_load(model_path)
+        model = new_model.build_or_load(model_path)
         lessons = inputs.Lessons(source, model)
         models.warm_up(model)
         with workers.share(model) as learner, progress_bar("Evaluating", 1) as bar:

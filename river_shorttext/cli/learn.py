@@ -12,7 +12,7 @@ _SHARDED_BATCH_ROWS = 250_000
 @options.command
 @options.labelled_texts
 @options.model("The model to create, or to continue if it exists.")
-@options.recipe
+@options.new_model
 @click.option(
     "--checkpoint-every",
     "every_rows",
@@ -35,7 +35,7 @@ _SHARDED_BATCH_ROWS = 250_000
 def learn(
     source: inputs.Input,
     model_path: Path,
-    recipe: models.Recipe,
+    new_model: models.NewModel,
     every_rows: int,
     every_seconds: float,
     skip: int,
@@ -52,7 +52,7 @@ def learn(
         existed = model_path.exists()
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
-        model = recipe.build_or_load(model_path if existed else None)
+        model = new_model.build_or_load(model_path if existed else None)
         lessons, before = inputs.Lessons(source, model), _relabelled(model)
         checkpoints = Checkpoints(model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else inputs.BATCH_ROWS

@@ -15,7 +15,7 @@ from river_shorttext.cli import printing
 
 
 @dataclass(frozen=True)
-class Recipe:
+class NewModel:
     """How to build a new model."""
 
     pipeline: str = "blend"

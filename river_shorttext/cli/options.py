@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from river_shorttext.cli.inputs import Input
-from river_shorttext.cli.models import Recipe, Workers
+from river_shorttext.cli.models import NewModel, Workers
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -75,7 +75,7 @@ _keep_order = click.option(
 _memory = click.option(
     "--max-memory-mb",
     type=click.FloatRange(min=0, min_open=True),
-    default=Recipe.max_memory_mb,
+    default=NewModel.max_memory_mb,
     help="A new model's memory budget.",
 )
 
@@ -96,9 +96,9 @@ labelled_texts = _gathered(
     _encoding,
     _format,
 )
-recipe = _gathered(
-    "recipe",
-    Recipe,
+new_model = _gathered(
+    "new_model",
+    NewModel,
     _pipeline(
         "blend",
         "ftrl",
@@ -112,9 +112,9 @@ recipe = _gathered(
     ),
     _memory,
 )
-tunable_recipe = _gathered(
-    "recipe",
-    Recipe,
+new_tunable_model = _gathered(
+    "new_model",
+    NewModel,
     _pipeline("ftrl", "bayes", help="Ngrams with FTRLOneVsRest or with WeightedNB."),
     _memory,
 )

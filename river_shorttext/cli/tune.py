@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 @options.labelled_texts
 @options.model("Train the best model on FILE and save it here.", required=False)
 @click.option("--overwrite", is_flag=True, help="Let --model replace an existing file.")
-@options.tunable_recipe
+@options.new_tunable_model
 @click.option(
     "--method",
     type=click.Choice(["qga", "bso"]),
@@ -32,7 +32,7 @@ def tune(
     source: inputs.Input,
     model_path: Path | None,
     overwrite: bool,
-    recipe: models.Recipe,
+    new_model: models.NewModel,
     workers: models.Workers,
     as_json: bool,
     **search: Any,
@@ -46,9 +46,9 @@ def tune(
     with models.locked(model_path) if model_path else contextlib.nullcontext(), models.working():
         if model_path is not None and model_path.exists() and not overwrite:
             raise ValueError(f"{model_path} exists; choose another path, or add --overwrite")
-        model = recipe.build()
+        model = new_model.build()
         lessons = inputs.Lessons(source, model)
-        rows, space = list(lessons), _space(recipe.pipeline)
+        rows, space = list(lessons), _space(new_model.pipeline)
         result = rst.tuning.tune(
             model, space, rows, workers=workers.count, address=workers.address, **search
         )

@@ -40,7 +40,7 @@ class Parts:
     @property
     def extensions(self) -> list[Extension]:
         """Those of the extenders that have a base."""
-        return [each._extension for each in self.extenders if each._extension is not None]
+        return [each.extension for each in self.extenders if each.extension is not None]
 
     @property
     def parameters(self) -> list[dict[str, Any]]:

@@ -25,7 +25,7 @@ class Sync:
         ]
         self.changed: list[Ids] = []
         self.stamp: tuple[Any, ...] | None = self._stamp()
-        self.rounds = [each._round for each in parts.extensions]
+        self.rounds = [each.round for each in parts.extensions]
 
     def start(self) -> Update:
         """Everything that a new replica needs."""
@@ -41,7 +41,7 @@ class Sync:
                 for position, (extension, since) in enumerate(
                     zip(extensions, self.rounds, strict=True)
                 )
-                if extension._round > since
+                if extension.round > since
             ]
             update = Update(classifier=self._changes(), extensions=new_vectors)
         else:
@@ -49,7 +49,7 @@ class Sync:
             update = Update(
                 freeze(self.parts.model, self.vectors), dict(list(enumerate(self.vectors))[sent:])
             )
-        self.stamp, self.changed, self.rounds = None, [], [each._round for each in extensions]
+        self.stamp, self.changed, self.rounds = None, [], [each.round for each in extensions]
         return pickle.dumps(update, protocol=5)
 
     def mark(self) -> tuple[Any, ...]:

@@ -16,8 +16,7 @@ from river_shorttext.embedding import _vectors
 from river_shorttext.embedding._vectors import UNIT, UNKNOWN, Units
 from river_shorttext.features import index
 from river_shorttext.features.identity import ids_of
-from river_shorttext.text import characters, normalising, single, tokenizer
-from river_shorttext.text._grams import Recipe
+from river_shorttext.text import Recipe, characters, normalising, single, tokenizer
 from river_shorttext.text.emoji import EMOJI_PATTERN
 from river_shorttext.text.inputs import lengths_of
 

@@ -76,7 +76,7 @@ class Word2vecExtender(BatchTransformer):
     [^1]: Hu, Hu and Li, on distributed short-text stream classification (ICM-Word2vec).
     """
 
-    signed_values = _makes_frames = True
+    signed_values = makes_frames = True
 
     def __init__(
         self,
@@ -100,20 +100,20 @@ class Word2vecExtender(BatchTransformer):
         self.prefix = prefix
         self.warm_up = checks.integer("warm_up", warm_up, 1)
         self.seed = seed
-        self._extension = None if base is None else Extension(base, self.max_words)
+        self.extension = None if base is None else Extension(base, self.max_words)
         self._chunk: list[str] = []
         self._buffer: list[str] = []
 
     @property
     def vectors(self) -> WordVectors | None:
         """The base in use: the one given, or else the one trained so far."""
-        return None if self._extension is None else self._extension.base
+        return None if self.extension is None else self.extension.base
 
     @property
     def new_words(self) -> list[str]:
         """The words that have been added."""
         with self.write_lock:
-            return [] if self._extension is None else list(self._extension.words)
+            return [] if self.extension is None else list(self.extension.words)
 
     def learn_one(self, x: Any, w: float = 1.0) -> None:
         """Take note of one text. It is ignored if the weight `w` is 0."""
@@ -147,14 +147,14 @@ class Word2vecExtender(BatchTransformer):
     def most_similar(self, word: str, n: int = 10) -> list[tuple[str, float]]:
         """The `n` words whose vectors are closest to that of `word`, with their cosines."""
         with self.write_lock:
-            if self._extension is None:
+            if self.extension is None:
                 raise KeyError(f"{word!r} has no vector: the base is not trained yet")
-            return self._extension.most_similar(text_of(word, None), checks.integer("n", n))
+            return self.extension.most_similar(text_of(word, None), checks.integer("n", n))
 
     def row_of(self, x: Any) -> Rows:
         text = text_of(x, self.on)
         with self.write_lock:
-            extension = self._extension
+            extension = self.extension
             vector = (
                 np.zeros(_OWN_DIM)
                 if extension is None
@@ -171,19 +171,19 @@ class Word2vecExtender(BatchTransformer):
 
         return Batch(texts.lengths + len(ids) // 2, block, texts.origin, signed=True)
 
-    def _turning_points(self, weights: Floats) -> Ints:
+    def turning_points(self, weights: Floats) -> Ints:
         if self._is_frozen:
-            return super()._turning_points(weights)
+            return super().turning_points(weights)
         return np.flatnonzero(weights)[self.chunk_size - len(self._chunk) - 1 :: self.chunk_size]
 
     @property
     def _is_frozen(self) -> bool:
-        return self._extension is not None and not self.max_words
+        return self.extension is not None and not self.max_words
 
     def _embedder(self) -> tuple[Callable[[list[str]], Array], _Keys]:
         """What embeds texts without taking the lock, and the axes' keys."""
         with self.write_lock:
-            extension, dim = copy.copy(self._extension), self._dim
+            extension, dim = copy.copy(self.extension), self.dim
 
         def embed(texts: list[str]) -> Array:
             if extension is None:
@@ -193,8 +193,8 @@ class Word2vecExtender(BatchTransformer):
         return embed, _keys(self.prefix, dim)
 
     @property
-    def _dim(self) -> int:
-        return _OWN_DIM if self._extension is None else self._extension.base.dim
+    def dim(self) -> int:
+        return _OWN_DIM if self.extension is None else self.extension.base.dim
 
     def _learn(self, texts: list[str]) -> None:
         with self.write_lock:
@@ -211,15 +211,15 @@ class Word2vecExtender(BatchTransformer):
                 start = stop
 
     def _end_chunk(self, texts: list[str]) -> None:
-        if self._extension is None:
+        if self.extension is None:
             self._train_base(self._buffer + texts)
             return
-        cutter = self._extension.base._cutter
+        cutter = self.extension.base.cutter
         units, offsets = cutter.cut(texts).texts
         unknown = np.diff(offsets_of(units["row"] == UNKNOWN)[offsets])
         self._buffer += [texts[row] for row in np.flatnonzero(unknown).tolist()]
         if len(self._buffer) > self.threshold:
-            self._extension.learn(cutter.cut(self._buffer))
+            self.extension.learn(cutter.cut(self._buffer))
             self._buffer = []
 
     def _train_base(self, texts: list[str]) -> None:
@@ -228,11 +228,11 @@ class Word2vecExtender(BatchTransformer):
             return
         with contextlib.suppress(EmptyVocabularyError):  # try again on the texts to come
             trained = WordVectors.from_corpus(texts, _OWN_DIM, self.seed, progress=False)
-            self._extension = Extension(trained, self.max_words)
+            self.extension = Extension(trained, self.max_words)
         self._buffer = []
 
     def learnt_state(self) -> State:
-        extension = self._extension
+        extension = self.extension
         return {
             "chunk": list(self._chunk),
             "buffer": list(self._buffer),
@@ -246,8 +246,8 @@ class Word2vecExtender(BatchTransformer):
         )
         del self._chunk[self.chunk_size - 1 :]
         if state["extension"] is not None:
-            self._extension = Extension(self.base or state["trained_base"], self.max_words)
-            self._extension.restore(state["extension"])
+            self.extension = Extension(self.base or state["trained_base"], self.max_words)
+            self.extension.restore(state["extension"])
 
     def _more_tags(self) -> set[str]:
         return {river.tags.TEXT_INPUT}

@@ -7,7 +7,7 @@ import numpy as np
 from river_shorttext.core.arrays import Array, Ints, offsets_of
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.embedding import _vectors
-from river_shorttext.embedding._vectors import UNKNOWN, WINDOW, Units
+from river_shorttext.embedding._vectors import UNKNOWN, WINDOW, Tree, Units
 from river_shorttext.embedding.cutting import Cut
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features import index
@@ -24,7 +24,7 @@ class Extension:
 
     def __init__(self, base: WordVectors, max_words: int) -> None:
         self.base, self.max_words = base, max_words
-        self._round = self.evictions = 0
+        self.round = self.evictions = 0
         self._latest: tuple[object, Array] | None = None
         self._keep([], [np.empty((0, base.dim)), np.empty(0), np.empty(0)], capacity=0)
 
@@ -34,7 +34,7 @@ class Extension:
     def embed(self, texts: Sequence[str], scale: float | None) -> Array:
         """Each text's mean vector, at the length `scale` if one is given."""
         out = np.empty((len(texts), self.base.dim))
-        cutter = self.base._cutter
+        cutter = self.base.cutter
         units = cutter.cut(texts).texts if self.words else cutter.known_units(texts)
         _vectors.average(units, self.base.matrix, self._slots, self.vectors, float(scale or 0), out)
         return out
@@ -42,8 +42,8 @@ class Extension:
     def embed_one(self, text: str, scale: float | None) -> Array:
         """A row that must not be changed: it is kept, as test-then-train asks for it twice."""
         latest = self._latest
-        if latest is None or latest[0] != (text, scale, self._round):
-            latest = self._latest = (text, scale, self._round), self.embed([text], scale)
+        if latest is None or latest[0] != (text, scale, self.round):
+            latest = self._latest = (text, scale, self.round), self.embed([text], scale)
         return latest[1]
 
     def learn(self, cut: Cut) -> None:
@@ -52,16 +52,16 @@ class Extension:
         occurrences = _trainable(cut.texts)
         _, firsts, inverse = np.unique(cut.texts.units["id"][occurrences], True, True)
         words = [cut.spell(unit) for unit in occurrences[firsts].tolist()]
-        self._last_seen[[self._rows[word] for word in words if word in self._rows]] = self._round
+        self._last_seen[[self._rows[word] for word in words if word in self._rows]] = self.round
         fresh = [word for word in words if word not in self._rows and len(word) <= _MAX_WORD]
         self._add(fresh[: self.max_words - self.max_words // 2])
         rows[occurrences] = np.array([self._rows.get(word, -1) for word in words])[inverse]
         base = self.base
-        _vectors.train(cut.texts, rows, base.matrix, base._tree, self.vectors, self._uses)
-        self._round += 1
+        _vectors.train(cut.texts, rows, base.matrix, Tree(*base.tree), self.vectors, self._uses)
+        self.round += 1
 
     def most_similar(self, word: str, n: int) -> list[tuple[str, float]]:
-        base, cut = self.base, self.base._cutter.cut([word])
+        base, cut = self.base, self.base.cutter.cut([word])
         rows = cut.texts.units["row"]
         spelt = map(cut.spell, np.flatnonzero(rows == UNKNOWN).tolist())
         # A new word speaks for itself. Its pieces, if it has any, only stand in until then.
@@ -74,7 +74,7 @@ class Extension:
             vector = base.matrix[own].sum(axis=0)
         if not vector.any():
             raise KeyError(f"{word!r} has no vector yet")
-        lengths = np.concatenate([base._lengths, np.linalg.norm(added, axis=1)])
+        lengths = np.concatenate([base.lengths, np.linalg.norm(added, axis=1)])
         cosines = np.concatenate([base.matrix @ vector, added @ vector])
         cosines /= np.maximum(lengths * np.linalg.norm(vector), 1e-30)
         nearest = (-cosines).argsort(kind="stable")[: n + len(own)].tolist()
@@ -99,11 +99,11 @@ class Extension:
             "vectors": self.vectors[used],
             "uses": self._uses[used],
             "last_seen": self._last_seen[used],
-            "round": self._round,
+            "round": self.round,
         }
 
     def restore(self, state: State) -> None:
-        words, self._round = list(state["words"]), int(state["round"])
+        words, self.round = list(state["words"]), int(state["round"])
         size = len(words)
         check_shapes(state, vectors=(size, self.base.dim), uses=(size,), last_seen=(size,))
         self._keep(words, [state["vectors"], state["uses"], state["last_seen"]], len(words))
@@ -120,7 +120,7 @@ class Extension:
                 [array[kept] for array in (self.vectors, self._uses, self._last_seen)],
                 capacity=min(2 * (len(self) + len(words)), self.max_words),
             )
-        self._last_seen[len(self) : len(self) + len(words)] = self._round
+        self._last_seen[len(self) : len(self) + len(words)] = self.round
         self._register(words)
 
     def _keep(self, words: list[str], arrays: list[Array], capacity: int) -> None:

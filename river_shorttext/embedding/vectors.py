@@ -65,7 +65,7 @@ class WordVectors:
         if len(self._tree.nodes) and not _fits(self._tree, self._matrix):
             raise ValueError("the tree does not belong to these vectors")
         self._tokenizer = tokenizer
-        self._cutter: cutting.Cutter = (
+        self.cutter: cutting.Cutter = (
             cutting.Subwords(tokenizer, len(self)) if tokenizer else cutting.Words(self._words)
         )
 
@@ -175,11 +175,11 @@ class WordVectors:
         return type(self), tuple(parameters_of(self).values())
 
     def row_of(self, word: str) -> int:
-        rows = self._cutter.cut([word]).texts.units["row"]
+        rows = self.cutter.cut([word]).texts.units["row"]
         return int(rows[0]) if len(rows) == 1 else UNKNOWN
 
     @functools.cached_property
-    def _lengths(self) -> Array:
+    def lengths(self) -> Array:
         lengths: Array = np.sqrt(np.einsum("ij,ij->i", self._matrix, self._matrix))
         return lengths
 

@@ -19,7 +19,7 @@ class BatchTransformer(Stateful, base.Transformer):
     """A transformer that can hand its features to a classifier in arrays."""
 
     signed_values = False  # whether they may be negative
-    _makes_frames = False  # whether `transform_many` answers a frame with a frame
+    makes_frames = False  # whether `transform_many` answers a frame with a frame
 
     @abc.abstractmethod
     def row_of(self, x: Any) -> Rows:
@@ -29,7 +29,7 @@ class BatchTransformer(Stateful, base.Transformer):
     def batch_of(self, X: Any) -> Batch:
         """The features that `transform_one` would give for each row. Use them at once."""
 
-    def _turning_points(self, weights: Floats) -> Ints:
+    def turning_points(self, weights: Floats) -> Ints:
         """Among rows about to be learnt with these weights, those that may change the features."""
         return np.empty(0, np.int64)
 
@@ -59,7 +59,7 @@ class TransformerUnion(compose.TransformerUnion):
         if len(ours) == len(parts_of(self)):
             return lasting_batch(self, X)
         origin = frames.origin_of(X)
-        if origin and all(part._makes_frames for part in ours):
+        if origin and all(part.makes_frames for part in ours):
             return super().transform_many(X)
         joined = computed(of_features(each_row(self.transform_one, frames.to_dicts(X)), True))
         return of_rows(joined, origin, signed=bool((joined.values < 0).any()))

@@ -58,7 +58,7 @@ def explain_linear(
     ngrams: Ngrams, model: "TableClassifier", text: str, between: tuple[Any, Any] | None = None
 ) -> Explanation:
     """The same for `ngrams | model`. The score is the lead of one class's sum over the other's."""
-    tokens, reading = tokenizer.tokenize(text), single.read(text, ngrams._recipe, traced=True)
+    tokens, reading = tokenizer.tokenize(text), single.read(text, ngrams.recipe, traced=True)
     row = reading.row
     contest = explanation.contest(model.labels, model._predict(row), between)
     prior = model._lead(row._replace(offsets=np.zeros(2, np.int64)), contest)
@@ -105,6 +105,6 @@ def _from_vectors(
 
 
 def _summed(base: WordVectors, text: str) -> Floats:
-    rows = base._cutter.known_units([text]).units["row"]
+    rows = base.cutter.known_units([text]).units["row"]
     summed: Floats = base.matrix[rows[rows != UNKNOWN]].sum(axis=0, dtype=np.float64)
     return summed

@@ -34,7 +34,7 @@ def icm_word2vec(
     >>> model.predict_one("refund, please")
     'billing'
     """
-    dim = Word2vecExtender(base)._dim
+    dim = Word2vecExtender(base).dim
     return Pipeline(
         # The paper's small learning rate suits vectors whose components are about 1.
         Word2vecExtender(base, on, chunk_size=chunk_size, scale=math.sqrt(dim)),

@@ -39,7 +39,7 @@ def test_then_train(model: Any, X: list[Any], y: list[Any], w: Floats) -> Answer
         answers: Answers = classifier.test_then_train(X, y, w)
         return answers
     learners = learners_of(transformers[0])
-    turns = sorted({row for part in learners for row in part._turning_points(w).tolist()})
+    turns = sorted({row for part in learners for row in part.turning_points(w).tolist()})
     parts: list[Answers] = []
     for start, turn in itertools.pairwise([0, *turns, len(X)]):
         learnt, asked = slice(start, turn), slice(start, turn + 1)

@@ -22,8 +22,7 @@ from river_shorttext.models._stream import DOUBT, EVIDENCE, HEIR, STREAM, TOTAL_
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.table import Shape
-from river_shorttext.text import grams, single
-from river_shorttext.text._grams import Recipe
+from river_shorttext.text import Recipe, many, single
 from river_shorttext.text.inputs import text_of, texts_of
 
 # "refunded" gives "refu*" and "*unde*". Taking every piece would double the work for little gain.
@@ -128,7 +127,7 @@ class ShortTextClassifier(TableClassifier):
 
     def batch_of(self, X: Any) -> Batch:
         texts, embedding = texts_of(X, self.on), self._embedding
-        ngrams = grams.batch_of(texts, self._recipe)
+        ngrams = many.batch_of(texts, self._recipe)
         if embedding is None:
             return ngrams
 

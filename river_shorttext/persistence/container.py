@@ -20,7 +20,7 @@ _MAGIC = b"\x89river_shorttext"
 _PREFIX = struct.Struct("<16sIQQ")  # magic, format version, sizes of the header and of the file
 _CHECKSUM_SIZE = 32
 _DTYPES = "<f4", "<f8", "<i4", "<i8", "<u8", "|i1"
-_SLAB_BYTES = 2**20
+_PIECE_BYTES = 2**20
 
 
 class ModelFileError(ValueError):
@@ -42,9 +42,9 @@ def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Arr
     with replacing(path) as file:
         file.write(start)
         for array in arrays:
-            for slab in _slabs(array):
-                checksum.update(slab)
-                file.write(slab)
+            for piece in _pieces(array):
+                checksum.update(piece)
+                file.write(piece)
         file.write(checksum.digest())
 
 
@@ -87,9 +87,9 @@ def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, i
     return version, header_size, size
 
 
-def _slabs(array: Array) -> Iterator[bytes]:
+def _pieces(array: Array) -> Iterator[bytes]:
     """An array's bytes, without copying all of a large one at once."""
-    step = 1 + _SLAB_BYTES // max(array[:1].nbytes, 1)
+    step = 1 + _PIECE_BYTES // max(array[:1].nbytes, 1)
     for start in range(0, len(array), step):
         yield (
             array[start : start + step].astype(array.dtype.newbyteorder("<"), copy=False).tobytes()

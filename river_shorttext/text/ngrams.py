@@ -8,12 +8,12 @@ from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer, lasting_batch
-from river_shorttext.text import grams, single
-from river_shorttext.text._grams import Recipe
+from river_shorttext.text import many, single
+from river_shorttext.text._ngrams import Recipe
 from river_shorttext.text.inputs import text_of, texts_of
 
 
-@guard_parameters("on", "words", "chars", derived=["_recipe"])
+@guard_parameters("on", "words", "chars", derived=["recipe"])
 class Ngrams(BatchTransformer):
     """Counts of words, runs of words and pieces of words, in any script.
 
@@ -46,21 +46,21 @@ class Ngrams(BatchTransformer):
         self.on = on
         self.words = checks.integer("words", words, 1, 8)
         self.chars = checks.integer("chars, unless 0,", chars, 3, 8) if chars != 0 else 0
-        self._recipe = Recipe(self.words, self.chars, stem=self.chars - 1)
+        self.recipe = Recipe(self.words, self.chars, stem=self.chars - 1)
 
     def transform_one(self, x: Any) -> dict[str, float]:
         """The count of each n-gram in one text."""
-        return single.read(text_of(x, self.on), self._recipe, traced=True).counts()
+        return single.read(text_of(x, self.on), self.recipe, traced=True).counts()
 
     def transform_many(self, X: Any) -> Batch:
         """The n-grams of many texts, in a form that only this package's classifiers read."""
         return lasting_batch(self, X)
 
     def row_of(self, x: Any) -> Rows:
-        return single.read(text_of(x, self.on), self._recipe).row
+        return single.read(text_of(x, self.on), self.recipe).row
 
     def batch_of(self, X: Any) -> Batch:
-        return grams.batch_of(texts_of(X, self.on), self._recipe)
+        return many.batch_of(texts_of(X, self.on), self.recipe)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.TEXT_INPUT}

@@ -12,8 +12,8 @@ import numpy as np
 from river_shorttext.core.arrays import Array
 from river_shorttext.features import dicts, rows
 from river_shorttext.features.identity import code_points
-from river_shorttext.text import _grams, _scan, tokenizer
-from river_shorttext.text._grams import Recipe
+from river_shorttext.text import _ngrams, _scan, tokenizer
+from river_shorttext.text._ngrams import Recipe
 from river_shorttext.text.characters import CHARACTERS, MAX_FOLD
 from river_shorttext.text.normalising import normalize
 
@@ -27,31 +27,31 @@ class Workspace:
         self.recipe, self.length, self.traced = recipe, length, traced
         size = length * MAX_FOLD
         self.tokens = tokenizer.room_for(1, size)
-        most = recipe.most_grams(size, size)
-        self.row, self._scratch = rows.room_for(1, most), _grams.scratch_for(most, traced)
+        most = recipe.most_ngrams(size, size)
+        self.row, self._buffers = rows.room_for(1, most), _ngrams.buffers_for(most, traced)
         self._occurrences = 0
         self._bounds = np.zeros(2, np.int64)
-        self._text: str | None = None
+        self.text: str | None = None
         self._counts: dict[str, float] | None = None
 
     def read(self, text: str, normal: bool = False) -> "Workspace":
         """Count a text's n-grams, here or, if it is too long, in a workspace of its own."""
         if len(text) > self.length:
             return Workspace(self.recipe, len(text), self.traced).read(text, normal)
-        self._text = self._counts = None
+        self.text = self._counts = None
         self._bounds[1] = len(text)
         if not _scan.scan(code_points(text), self._bounds, CHARACTERS, self.tokens, 0, normal):
             holder = self.read(normalize(text), normal=True)
-            holder._text = text
+            holder.text = text
             return holder
-        self._occurrences = _grams.count(self.tokens, self.recipe, self.row, self._scratch)
-        self._text = text
+        self._occurrences = _ngrams.count(self.tokens, self.recipe, self.row, self._buffers)
+        self.text = text
         return self
 
     @property
     def trace(self) -> Array:
         """Each occurrence of a feature."""
-        return self._scratch.trace[: self._occurrences]
+        return self._buffers.trace[: self._occurrences]
 
     def counts(self) -> dict[str, float]:
         """The row under readable keys. It needs a trace."""
@@ -60,7 +60,7 @@ class Workspace:
             # A token and its separator appear in at most 1 + 2 + ... + `words` keys.
             length = MAX_FOLD * self._bounds.item(1) * (words * (words + 1) + chars + 3)
             spelt = np.empty(length, np.uint32)
-            length = _grams.spell(self.tokens, self.trace, spelt)
+            length = _ngrams.spell(self.tokens, self.trace, spelt)
             keys = codecs.utf_32_le_decode(spelt[:length].data)[0].split("\0")[:-1]
             ids, values = self.row.ids[: len(keys)].copy(), self.row.values[: len(keys)].copy()
             dicts.remember(keys, numbers := values.tolist(), False, rows.one_row(ids, values))
@@ -81,4 +81,4 @@ def read(text: str, recipe: Recipe, traced: bool = False) -> Workspace:
     workspace = _THREAD.workspaces.get((recipe, traced))
     if workspace is None:
         workspace = _THREAD.workspaces[recipe, traced] = Workspace(recipe, _USUAL_LENGTH, traced)
-    return workspace if text == workspace._text else workspace.read(text)
+    return workspace if text == workspace.text else workspace.read(text)

@@ -37,12 +37,12 @@ class Recipe(NamedTuple):
     spelling_value: float = 0.0  # of a word's plain spelling, where that differs
     whole_text: bool = False  # whether to end with a feature for the whole text, of value -1
 
-    def most_grams(self, tokens: int, characters: int) -> int:
+    def most_ngrams(self, tokens: int, characters: int) -> int:
         pieces = characters // self.stride + tokens if self.chars else 0
         return tokens * (self.words + (self.spelling_value > 0) + self.whole_text) + pieces
 
 
-class Scratch(NamedTuple):
+class Buffers(NamedTuple):
     seen: Array  # for `place`
     trace: Array  # unless it is empty, it gets every occurrence
     plain: Array = PLAIN
@@ -57,14 +57,14 @@ class _Row(NamedTuple):
     seen: Array
 
 
-def scratch_for(grams: int, traced: bool = False) -> Scratch:
+def buffers_for(ngrams: int, traced: bool = False) -> Buffers:
     """Enough for any text with up to so many n-grams."""
-    seen = np.empty(max(_CACHED_SLOTS, 4 * grams), np.int32)
-    return Scratch(seen, np.empty(grams if traced else 0, OCCURRENCE))
+    seen = np.empty(max(_CACHED_SLOTS, 4 * ngrams), np.int32)
+    return Buffers(seen, np.empty(ngrams if traced else 0, OCCURRENCE))
 
 
 @kernel
-def count(texts: Tokens, recipe: Recipe, out: Rows, scratch: Scratch) -> int:
+def count(texts: Tokens, recipe: Recipe, out: Rows, buffers: Buffers) -> int:
     """Write each text's distinct n-grams to `out`, and return the length of the trace."""
     size = slots = traced = 0
     for text in range(len(texts.offsets) - 1):
@@ -74,12 +74,12 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, scratch: Scratch) -> int:
         while slots < max(2 * most, min(32 * most, _CACHED_SLOTS)):
             slots = max(2 * slots, 128)
             for slot in range(slots):
-                scratch.seen[slot] = 0
-        row = _Row(out.ids, out.values, size, scratch.seen[:slots])
-        if len(scratch.trace):
-            size, traced = _count_one(texts, tokens, recipe, row, scratch, scratch.trace)
+                buffers.seen[slot] = 0
+        row = _Row(out.ids, out.values, size, buffers.seen[:slots])
+        if len(buffers.trace):
+            size, traced = _count_one(texts, tokens, recipe, row, buffers, buffers.trace)
         else:  # compiled apart, without the tracing
-            size, _ = _count_one(texts, tokens, recipe, row, scratch, None)
+            size, _ = _count_one(texts, tokens, recipe, row, buffers, None)
         if recipe.whole_text and len(tokens):
             out.ids[size], out.values[size] = _text_id(tokens), -1.0
             size += 1
@@ -89,7 +89,7 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, scratch: Scratch) -> int:
 
 @inline
 def _count_one(
-    texts: Tokens, tokens: Array, recipe: Recipe, row: _Row, scratch: Scratch, trace: Array | None
+    texts: Tokens, tokens: Array, recipe: Recipe, row: _Row, buffers: Buffers, trace: Array | None
 ) -> tuple[int, int]:
     """Return the new ends of the row and of the trace."""
     characters, ends = texts.characters, (row.start, 0)
@@ -110,10 +110,10 @@ def _count_one(
             length, value = recipe.chars, recipe.piece_value
             fits = start + length <= token.stop + 1
     if recipe.spelling_value and len(tokens):
-        adorned = _is_adorned(characters[tokens[0].start : tokens[-1].stop], scratch.plain)
+        adorned = _is_adorned(characters[tokens[0].start : tokens[-1].stop], buffers.plain)
         for first in range(len(tokens) if adorned else 0):
             token = tokens[first]
-            part = _plain_hash(characters[token.start : token.stop], scratch.plain)
+            part = _plain_hash(characters[token.start : token.stop], buffers.plain)
             if part != token.hash and part != EMPTY_PART:
                 gram = chain(NO_ID, part)
                 ends = _add(row, ends, gram, recipe.spelling_value, trace, (first, first, 0, 0))

@@ -3,8 +3,8 @@
 from river_shorttext.features import rows
 from river_shorttext.features.batch import Batch, pick
 from river_shorttext.features.rows import Chosen, Rows
-from river_shorttext.text import _grams
-from river_shorttext.text._grams import Recipe
+from river_shorttext.text import _ngrams
+from river_shorttext.text._ngrams import Recipe
 from river_shorttext.text._scan import Tokens
 from river_shorttext.text.inputs import Texts
 from river_shorttext.text.tokenizer import scan
@@ -20,7 +20,7 @@ def batch_of(texts: Texts, recipe: Recipe) -> Batch:
 def rows_of(texts: Tokens, recipe: Recipe) -> Rows:
     tokens = int(texts.offsets[-1])
     characters = int(texts.tokens[tokens - 1]["stop"]) if tokens else 0
-    most = recipe.most_grams(tokens, characters)
+    most = recipe.most_ngrams(tokens, characters)
     out = rows.room_for(len(texts.offsets) - 1, most)
-    _grams.count(texts, recipe, out, _grams.scratch_for(most))
+    _ngrams.count(texts, recipe, out, _ngrams.buffers_for(most))
     return out.between(0, out.size)
