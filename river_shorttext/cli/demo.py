@@ -1,13 +1,8 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing
 from river_shorttext.core.extras import require
-
-if TYPE_CHECKING:
-    from river_shorttext.datasets import SupportMessages
-    from river_shorttext.evaluate import Report
 
 _WINDOW, _BAR = 1000, 30
 
@@ -23,7 +18,7 @@ def demo(page: Path | None, as_json: bool) -> None:
     with models.working():
         messages, model = rst.datasets.SupportMessages(), rst.ShortTextClassifier()
         # So small a budget also compiles eviction, and then no later command has to wait.
-        models.warm_up(rst.ShortTextClassifier(max_memory_mb=0.1))
+        models.warm_up(models.view_of(rst.ShortTextClassifier(max_memory_mb=0.1)))
         report = rst.evaluate.prequential(messages, model)
     if as_json:
         printing.as_json(report.to_dict() | {"synthetic": True})
@@ -31,7 +26,7 @@ def demo(page: Path | None, as_json: bool) -> None:
         printing.line("Synthetic support messages in six languages, made from templates.")
         printing.line("They show how the model adapts, and say nothing about real text.")
         printing.line()
-        _print_timeline(report, messages)
+        _print_curve(report, messages)
         printing.line()
         printing.summary(report)
         printing.line()
@@ -41,8 +36,8 @@ def demo(page: Path | None, as_json: bool) -> None:
         printing.note(f"Wrote {page}.")
 
 
-def _print_timeline(report: "Report", messages: "SupportMessages") -> None:
-    from river_shorttext.evaluate.timeline import windows
+def _print_curve(report: "rst.evaluate.Report", messages: "rst.datasets.SupportMessages") -> None:
+    from river_shorttext.report.timeline import windows
 
     events = {
         messages.drift_at: "drift: three topics change team",

@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing
 from river_shorttext.core.extras import require
 from river_shorttext.core.progress import progress_bar
-
-if TYPE_CHECKING:
-    from river_shorttext.evaluate import Report
 
 
 @options.command
@@ -34,20 +30,20 @@ def evaluate(
         inputs.check_output(page, input=source.file, model=model_path)
         require("matplotlib", "plot")
     with models.working():
-        model = new_model.build_or_load(model_path)
-        lessons = inputs.Lessons(source, model)
-        models.warm_up(model)
-        with workers.share(model) as learner, progress_bar("Evaluating", 1) as bar:
+        view = new_model.build_or_load(model_path)
+        examples = inputs.LabelledFile(source, view)
+        models.warm_up(view)
+        with workers.share(view.model) as learner, progress_bar("Evaluating", 1) as bar:
 
-            def show(so_far: "Report") -> None:
-                bar.update(lessons.file.progress, f"{so_far.rows:,} rows, {so_far.accuracy:.1%}")
+            def show(so_far: rst.evaluate.Report) -> None:
+                bar.update(examples.file.progress, f"{so_far.rows:,} rows, {so_far.accuracy:.1%}")
 
-            report = rst.evaluate.prequential(lessons, learner, chunk_size, delay, show)
+            report = rst.evaluate.prequential(examples, learner, chunk_size, delay, show)
     if as_json:
-        printing.as_json(report.to_dict() | lessons.facts())
+        printing.as_json(report.to_dict() | examples.facts())
     else:
         printing.summary(report)
-        lessons.print_facts()
+        examples.print_facts()
     if page is not None:
         report.to_html(page)
         printing.note(f"Wrote {page}.")

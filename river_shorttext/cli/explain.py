@@ -18,14 +18,15 @@ def explain(texts: tuple[str, ...], model_path: Path, as_json: bool) -> None:
     line of standard input is explained.
     """
     from river_shorttext.datasets import Table
-    from river_shorttext.evaluate import answering
 
-    model = models.load(model_path, trained=True)
+    view = models.load(model_path, trained=True)
 
     def show(batch: list[str]) -> None:
-        for x in answering.inputs_for(model, batch):
-            if (found := answering.explain(model, x)) is None:
-                raise ValueError(f"{model_path} holds {model}, whose features are not all words")
+        for x in view.inputs_for(batch):
+            if (found := view.explain(x)) is None:
+                raise ValueError(
+                    f"{model_path} holds {view.model}, whose features are not all words"
+                )
             if as_json:
                 words = [word._asdict() for word in found.words]
                 printing.as_json({name: getattr(found, name) for name in _FACTS} | {"words": words})

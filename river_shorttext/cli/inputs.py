@@ -15,6 +15,7 @@ from river_shorttext.cli.labels import LabelWatch
 if TYPE_CHECKING:
     from river_shorttext.cli.grouping import Rows
     from river_shorttext.datasets import Table
+    from river_shorttext.models.protocol import ModelView
 
 BATCH_ROWS = 50_000
 
@@ -43,14 +44,13 @@ class Input:
         return Table(self.path, [self.text], **self.layout)
 
 
-class Lessons:
+class LabelledFile:
     """A file's labelled rows, with texts and labels as a model takes them."""
 
-    def __init__(self, source: Input, model: Any) -> None:
-        from river_shorttext.cli.models import labels_of
+    def __init__(self, source: Input, view: "ModelView") -> None:
         from river_shorttext.datasets import TextFile
 
-        self._model, classes = model, labels_of(model)
+        self._view, classes = view, view.classifier.labels
         self._name = "standard input" if source.path == "-" else source.path
         self.file = TextFile(
             source.path, source.text, source.label, classes=classes, **source.layout
@@ -63,7 +63,7 @@ class Lessons:
             yield from zip(inputs, labels, strict=True)
 
     def batches(self, size: int) -> Iterator["Rows"]:
-        """The rows, `size` at a time. Evaluation looks for this method."""
+        """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
         from river_shorttext.datasets.files.text_file import regrouped
 
         with self.file.open() as table:
@@ -97,11 +97,9 @@ class Lessons:
 
     def arrivals(self, table: "Table") -> Iterator["Rows"]:
         """The rows of the opened file as they are read, some hundreds at a time."""
-        from river_shorttext.evaluate.answering import inputs_for
-
         for texts, labels in self.file.labelled(table):
             self.labels.add(labels)
-            yield inputs_for(self._model, texts), labels
+            yield self._view.inputs_for(texts), labels
         self.labels.refuse_ids()
         if not self.labels.rows:
             if self.file.unlabelled:

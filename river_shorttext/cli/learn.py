@@ -52,38 +52,36 @@ def learn(
         existed = model_path.exists()
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
-        model = new_model.build_or_load(model_path if existed else None)
-        lessons, before = inputs.Lessons(source, model), _relabelled(model)
-        checkpoints = Checkpoints(model, model_path, every_rows, every_seconds, skip)
+        view = new_model.build_or_load(model_path if existed else None)
+        examples, before = inputs.LabelledFile(source, view), view.relabelled
+        checkpoints = Checkpoints(view.model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else inputs.BATCH_ROWS
         try:
-            with workers.share(model) as learner, signals.raised():  # Ray sets its own handler
-                Training(learner, lessons, checkpoints, batch_rows).run()
+            with workers.share(view.model) as shared, signals.raised():  # after Ray set its own
+                Training(models.view_of(shared).learner, examples, checkpoints, batch_rows).run()
         except BaseException as error:
             error.add_note(str(checkpoints))
             raise
-    rows, classes = checkpoints.learnt - skip, len(models.labels_of(model))
-    now = _relabelled(model)
+    rows, classes = checkpoints.learnt - skip, len(view.classifier.labels)
+    now = view.relabelled
     changes = {old: new for old, new in now.items() if before.get(old) != new}
     changes |= {old: old for old in before if old not in now}
     if as_json:
         facts = {"model": str(model_path), "rows": rows, "classes": classes, "created": not existed}
         relabelled = [{"old": old, "new": new} for old, new in changes.items()]
-        printing.as_json(facts | lessons.facts() | {"relabelled": relabelled})
+        printing.as_json(facts | examples.facts() | {"relabelled": relabelled})
         return
     printing.line(
         f"Learnt {printing.counted(rows, 'row')} and {'updated' if existed else 'created'} "
         f"{model_path}, which has {printing.counted(classes, 'class')}."
     )
-    lessons.print_facts()
+    examples.print_facts()
     if changes:
         printing.line("Labels have changed their meaning, and the model now follows them:")
     for old, new in changes.items():
-        printing.line(f"  texts that were first labelled {old!r} are now {new!r}")
+        printing.line(f"  texts that were first labelled {_plain(old)!r} are now {_plain(new)!r}")
 
 
-def _relabelled(model: Any) -> dict[Any, Any]:
-    import numpy as np
-
-    plain = {y: y.item() if isinstance(y, np.generic) else y for y in models.labels_of(model)}
-    return {plain[old]: plain[new] for old, new in getattr(model, "relabelled", {}).items()}
+def _plain(label: Any) -> Any:
+    """NumPy's scalars would show their type."""
+    return label.item() if hasattr(label, "item") else label

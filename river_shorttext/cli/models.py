@@ -6,12 +6,17 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 import river_shorttext as rst
 from river_shorttext.cli import printing
+
+if TYPE_CHECKING:
+    from river import base
+
+    from river_shorttext.models.protocol import ModelView
 
 
 @dataclass(frozen=True)
@@ -22,7 +27,7 @@ class NewModel:
     vectors: str | None = None
     max_memory_mb: float = 512
 
-    def build(self) -> Any:
+    def build(self) -> "base.Estimator":
         if self.pipeline == "bayes":
             if self.vectors is not None:
                 raise click.UsageError("--pipeline bayes counts words and cannot use --vectors")
@@ -33,15 +38,15 @@ class NewModel:
         features = rst.Ngrams() if vectors is None else rst.Ngrams() + rst.Word2vecExtender(vectors)
         return features | rst.FTRLOneVsRest(max_memory_mb=self.max_memory_mb)
 
-    def build_or_load(self, path: Path | None) -> Any:
+    def build_or_load(self, path: Path | None) -> "ModelView":
         if path is None:
-            return self.build()
-        model, origin = load(path), click.get_current_context().get_parameter_source
+            return view_of(self.build())
+        view, origin = load(path), click.get_current_context().get_parameter_source
         for field in fields(self):
             if origin(field.name) is click.core.ParameterSource.COMMANDLINE:
                 option = field.name.replace("_", "-")
                 printing.note(f"--{option} is ignored: {path} keeps its own settings.")
-        return model
+        return view
 
 
 @dataclass(frozen=True)
@@ -53,22 +58,32 @@ class Workers:
     def use_ray(self) -> bool:
         return self.count > 1 or self.address is not None
 
-    def share(self, model: Any) -> contextlib.AbstractContextManager[Any]:
+    def share(self, model: "base.Estimator") -> contextlib.AbstractContextManager["base.Estimator"]:
         """A classifier that trains `model` in place."""
         if not self.use_ray:
             return contextlib.nullcontext(model)
-        from river_shorttext.distributed import Sharded
-
-        return Sharded(model, workers=self.count, address=self.address)
+        return rst.distributed.Sharded(model, workers=self.count, address=self.address)
 
 
-def load(path: Path, trained: bool = False) -> Any:
-    model = rst.load(path)
-    if not hasattr(_last_step(model), "labels"):
-        raise ValueError(f"{path} holds {model}, which is not a classifier")
-    if trained and not labels_of(model):
+def view_of(model: "base.Estimator") -> "ModelView":
+    from river_shorttext.models.protocol import ModelView
+
+    return ModelView(model)
+
+
+def labels_of(view: "ModelView") -> list[object]:
+    return view.classifier.labels
+
+
+def load(path: Path, trained: bool = False) -> "ModelView":
+    from river_shorttext.models.base import TableClassifier
+
+    view = view_of(rst.load(path))
+    if not isinstance(view.last, TableClassifier):
+        raise ValueError(f"{path} holds {view.model}, which is not a classifier")
+    if trained and not view.last.labels:
         raise ValueError(f"{path} has learnt nothing yet; run `river-shorttext learn` first")
-    return model
+    return view
 
 
 @contextlib.contextmanager
@@ -91,20 +106,14 @@ def locked(path: Path) -> Iterator[None]:
             yield
         finally:
             with contextlib.suppress(OSError):  # on Windows, filelock removes it
-                Path(lock.lock_file).unlink()  # those who wait notice, and lock a new one
+                Path(lock.lock_file).unlink()  # waiting commands then lock a new file
 
 
-def labels_of(model: Any) -> list[Any]:
-    return list(_last_step(model).labels)
-
-
-def warm_up(model: Any) -> None:
+def warm_up(view: "ModelView") -> None:
     """Compile or load the kernels on a blank copy, so that the model's own speed is measured."""
-    from river_shorttext.evaluate import answering, prequential
-
     texts = [text for text, _ in rst.datasets.SupportMessages(1000)]
     labels = itertools.cycle(range(9))  # enough to make the table wider
-    prequential(zip(answering.inputs_for(model, texts), labels, strict=False), model.clone())
+    rst.evaluate.prequential(zip(view.inputs_for(texts), labels, strict=False), view.model.clone())
 
 
 @contextlib.contextmanager
@@ -121,12 +130,6 @@ def working() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _last_step(model: Any) -> Any:
-    from river_shorttext.models.pipelines import steps_of
-
-    return steps_of(model)[-1]
-
-
-def _read_vectors(source: str) -> Any:
+def _read_vectors(source: str) -> "rst.WordVectors":
     is_file = Path(source).is_file() or source.endswith((".vec", ".txt", ".bin", ".gz"))
     return rst.WordVectors.from_file(source) if is_file else rst.WordVectors.from_pretrained(source)

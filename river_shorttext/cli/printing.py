@@ -1,14 +1,12 @@
 """What commands print. Users' text comes last on its line, so that any script lines up."""
 
 import json
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+import river_shorttext as rst
 from river_shorttext.core.display import printable
-
-if TYPE_CHECKING:
-    from river_shorttext.evaluate import Report
 
 _CLASSES_SHOWN = 15
 
@@ -30,7 +28,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{plural * (number != 1)}"
 
 
-def summary(report: "Report") -> None:
+def summary(report: "rst.evaluate.Report") -> None:
     classes = sorted(report.per_class.items(), key=lambda item: -item[1].support)
     line(f"{report.model} on {counted(report.rows, 'row')}, each predicted before it was learnt")
     line()

@@ -15,14 +15,17 @@ from river_shorttext.cli.labels import IdsAsLabels
 from river_shorttext.core.progress import progress_bar
 
 if TYPE_CHECKING:
+    from river import base
+
     from river_shorttext.cli.grouping import Rows
+    from river_shorttext.models.protocol import Learner
 
 
 @dataclass
 class Checkpoints:
     """How far into the input, in labelled rows, the model is and its file is."""
 
-    model: Any
+    model: "base.Estimator"
     path: Path
     every_rows: int
     every_seconds: float
@@ -54,26 +57,30 @@ class Training:
     """Has `learner` learn rows in full batches, unless a pipe keeps them waiting too long."""
 
     def __init__(
-        self, learner: Any, lessons: inputs.Lessons, checkpoints: Checkpoints, batch_rows: int
+        self,
+        learner: "Learner",
+        examples: inputs.LabelledFile,
+        checkpoints: Checkpoints,
+        batch_rows: int,
     ) -> None:
         from river_shorttext.cli.grouping import Backlog
 
-        self._learner, self._lessons, self._checkpoints = learner, lessons, checkpoints
+        self._learner, self._examples, self._checkpoints = learner, examples, checkpoints
         self._batch_rows = min(batch_rows, checkpoints.every_rows)
         self._inputs: list[Any] = []
         self._labels: list[Any] = []
-        self._backlog = Backlog(lessons.keep_order)
+        self._backlog = Backlog(examples.keep_order)
         self._lock = threading.Lock()
 
     def run(self) -> None:
-        lessons = self._lessons
-        with progress_bar("Learning", 1) as bar, lessons.file.open() as table:
+        examples = self._examples
+        with progress_bar("Learning", 1) as bar, examples.file.open() as table:
             keeping = self._keeping_all(table.stop) if table.is_pipe else contextlib.nullcontext()
             with keeping:
-                for texts, labels in lessons.arrivals(table):
+                for texts, labels in examples.arrivals(table):
                     self._add(texts, labels)
-                    bar.update(lessons.file.progress, f"{lessons.labels.rows:,} rows")
-            if (rows := lessons.labels.rows) < (skip := self._checkpoints.skip):
+                    bar.update(examples.file.progress, f"{examples.labels.rows:,} rows")
+            if (rows := examples.labels.rows) < (skip := self._checkpoints.skip):
                 raise ValueError(f"--skip is {skip}, but there are {rows} labelled rows")
             self._finish()
 
@@ -131,7 +138,7 @@ class Training:
 
     def _learn_backlog(self) -> None:
         """With no save on the way, since `--skip` counts rows in the file's own order."""
-        self._lessons.interleaved |= (is_grouped := self._backlog.is_grouped)
+        self._examples.interleaved |= (is_grouped := self._backlog.is_grouped)
         self._learn(self._backlog.release(), keep_order=not is_grouped)
 
     def _learn(self, batches: Iterable["Rows"], keep_order: bool) -> None:

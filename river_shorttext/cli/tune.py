@@ -1,14 +1,11 @@
 import contextlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing
-
-if TYPE_CHECKING:
-    from river_shorttext.tuning import Result
 
 
 @options.command
@@ -46,24 +43,30 @@ def tune(
     with models.locked(model_path) if model_path else contextlib.nullcontext(), models.working():
         if model_path is not None and model_path.exists() and not overwrite:
             raise ValueError(f"{model_path} exists; choose another path, or add --overwrite")
-        model = new_model.build()
-        lessons = inputs.Lessons(source, model)
-        rows, space = list(lessons), _space(new_model.pipeline)
+        view = models.view_of(new_model.build())
+        examples = inputs.LabelledFile(source, view)
+        rows, space = list(examples), _space(new_model.pipeline)
         result = rst.tuning.tune(
-            model, space, rows, workers=workers.count, address=workers.address, **search
+            view.model, space, rows, workers=workers.count, address=workers.address, **search
         )
         if as_json:
-            counts = {"rows": len(rows)} | lessons.facts()
-            printing.as_json(counts | _facts(result))
+            found = {
+                "candidates": len(result.history),
+                "default_score": result.history[0].score,
+                "best_score": result.best_score,
+                "best_params": result.best_params,
+            }
+            printing.as_json({"rows": len(rows)} | examples.facts() | found)
         else:
             _print_summary(result, len(rows))
-            lessons.print_facts()
+            examples.print_facts()
         if result.interrupted:
             interruption = KeyboardInterrupt()
             interruption.add_note("that is the best so far, and no model was saved")
             raise interruption
         if model_path is not None:
-            result.best_model.learn_many(*map(list, zip(*rows, strict=True)))
+            texts, labels = zip(*rows, strict=True)
+            models.view_of(result.best_model).learner.learn_many(texts, labels)
             rst.save(result.best_model, model_path)
             printing.note(f"Saved the best model, trained on every row, to {model_path}.")
 
@@ -85,16 +88,7 @@ def _space(pipeline: str) -> dict[str, Any]:
     return ngrams | {"FTRLOneVsRest": ftrl}
 
 
-def _facts(result: "Result") -> dict[str, Any]:
-    return {
-        "candidates": len(result.history),
-        "default_score": result.history[0].score,
-        "best_score": result.best_score,
-        "best_params": result.best_params,
-    }
-
-
-def _print_summary(result: "Result", rows: int) -> None:
+def _print_summary(result: "rst.tuning.Result[Any]", rows: int) -> None:
     tried = printing.counted(len(result.history), "candidate")
     printing.line(f"{result.best_model}: {tried} on {printing.counted(rows, 'row')}")
     printing.line()

@@ -1,9 +1,10 @@
 """Checks on users' parameters and rows."""
 
+import contextlib
 import math
 import numbers
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -63,9 +64,15 @@ def at_row(row: int, error: E) -> E:
     return error
 
 
-def renumbered(error: E, rows: Any) -> E:
-    """If `error` names row `i` of a part of the input, make it name `rows[i]` of the whole."""
-    return at_row(int(rows[error.__dict__["row"]]), error) if "row" in error.__dict__ else error
+@contextlib.contextmanager
+def rows_numbered(rows: Any) -> Iterator[None]:
+    """Make an error that names row `i` of a part of the input name `rows[i]` of the whole."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if "row" in error.__dict__:
+            at_row(int(rows[error.__dict__["row"]]), error)
+        raise
 
 
 def same_length(values: Any, count: int, what: str) -> None:

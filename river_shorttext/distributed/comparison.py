@@ -3,8 +3,11 @@
 import copy
 import html
 import itertools
+import operator
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
+
+from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.core.display import printable
@@ -45,7 +48,7 @@ class Comparison(dict[tuple[str, str], Report]):
 
 
 def compare(
-    models: Mapping[str, Any],
+    models: Mapping[str, base.Estimator],
     datasets: Mapping[str, Iterable[Any]],
     workers: int = 2,
     *,
@@ -75,26 +78,19 @@ def compare(
     streams = {name: list(d) if isinstance(d, Iterator) else d for name, d in datasets.items()}
     pairs = list(itertools.product(models, streams))
     workers = min(checks.integer("workers", workers, 1), len(pairs))
-    setup = dict(models), streams, chunk_size, delay
-    if not workers or (workers == 1 and address is None):
-        return Comparison({pair: _Runs(*setup).run(*pair) for pair in pairs})
-    with Pool(workers, lambda _: Job(_Runs, setup), address) as pool:
-        return Comparison(zip(pairs, pool.spread([Job(_Runs.run, p) for p in pairs]), strict=True))
+    models = dict(models)
 
-
-class _Runs:
-    def __init__(
-        self, models: dict[str, Any], streams: dict[str, Any], chunk_size: int, delay: int
-    ) -> None:
-        self.models, self.streams, self.options = models, streams, (chunk_size, delay)
-
-    def run(self, model: str, stream: str) -> Report:
+    def run(model: str, stream: str) -> Report:
         try:
-            report = prequential(
-                self.streams[stream], copy.deepcopy(self.models[model]), *self.options
-            )
+            report = prequential(streams[stream], copy.deepcopy(models[model]), chunk_size, delay)
         except Exception as error:
             error.add_note(f"while evaluating {model!r} on {stream!r}")
             raise
         report.model = str(model)
         return report
+
+    if not workers or (workers == 1 and address is None):
+        return Comparison({pair: run(*pair) for pair in pairs})
+    with Pool(workers, lambda _: Job(lambda: run), address) as pool:
+        reports = pool.spread([Job(operator.call, pair) for pair in pairs])
+        return Comparison(zip(pairs, reports, strict=True))

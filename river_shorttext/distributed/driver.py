@@ -17,7 +17,6 @@ from river_shorttext.distributed.replica import Replica
 from river_shorttext.distributed.sync import Sync
 from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
-from river_shorttext.models import pipelines
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.steps import Plan
 from river_shorttext.text.columns import Columns
@@ -88,7 +87,7 @@ class Driver:
             return Answers(classifier.labels, classifier.probabilities_of(self.parts.batch(texts)))
         names = [*classifier.labels, *plan.newcomers.values()]
         labels = [names[min(target, len(names) - 1)] for target in plan.targets.tolist()]
-        return pipelines.test_then_train(self.parts.model, texts.rows(), labels, plan.weights)
+        return self.parts.view.test_then_train(texts.rows(), labels, plan.weights)
 
     def _spans(self, weights: Floats, start: int, stop: int) -> Iterator[slice]:
         lessons, done = start + np.flatnonzero(weights[start:stop]), 0

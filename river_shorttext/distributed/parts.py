@@ -10,17 +10,18 @@ from river_shorttext.features.batch import Batch
 from river_shorttext.features.transformer import parts_of
 from river_shorttext.models import ShortTextClassifier
 from river_shorttext.models.base import TableClassifier
-from river_shorttext.models.pipelines import is_compiled, steps_of
+from river_shorttext.models.protocol import ModelView
 from river_shorttext.text.columns import Columns
 from river_shorttext.text.inputs import texts_of
 
 
 class Parts:
     def __init__(self, model: Any) -> None:
-        *transformers, last = steps_of(model)
+        self.view = ModelView(model)
+        transformers, last = self.view.transformers, self.view.last
         reads_text = isinstance(last, ShortTextClassifier)
         if (
-            not is_compiled(model)
+            not self.view.is_compiled
             or not isinstance(last, TableClassifier)
             or reads_text == bool(transformers)
         ):
@@ -31,7 +32,7 @@ class Parts:
             )
         self.model = model
         self.classifier: TableClassifier = last
-        self._featuriser = transformers[0] if transformers else last
+        self._featuriser: Any = transformers[0] if transformers else last
         self._readers = parts_of(self._featuriser)
         self.extenders = [part for part in self._readers if isinstance(part, Word2vecExtender)]
         if self.extenders and not last.signed_values:

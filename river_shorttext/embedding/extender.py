@@ -5,7 +5,6 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
-from river import base as river
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints, offsets_of
@@ -110,6 +109,11 @@ class Word2vecExtender(BatchTransformer):
         return None if self.extension is None else self.extension.base
 
     @property
+    def dim(self) -> int:
+        """The number of features."""
+        return _OWN_DIM if self.extension is None else self.extension.base.dim
+
+    @property
     def new_words(self) -> list[str]:
         """The words that have been added."""
         with self.write_lock:
@@ -154,12 +158,10 @@ class Word2vecExtender(BatchTransformer):
     def row_of(self, x: Any) -> Rows:
         text = text_of(x, self.on)
         with self.write_lock:
-            extension = self.extension
-            vector = (
-                np.zeros(_OWN_DIM)
-                if extension is None
-                else extension.embed_one(text, self.scale)[0]
-            )
+            if self.extension is None:
+                vector = np.zeros(_OWN_DIM)
+            else:
+                vector = self.extension.embed_one(text, self.scale)[0]
         return rows.one_row(_keys(self.prefix, len(vector))[1], vector)
 
     def batch_of(self, X: Any) -> Batch:
@@ -191,10 +193,6 @@ class Word2vecExtender(BatchTransformer):
             return extension.embed(texts, self.scale)
 
         return embed, _keys(self.prefix, dim)
-
-    @property
-    def dim(self) -> int:
-        return _OWN_DIM if self.extension is None else self.extension.base.dim
 
     def _learn(self, texts: list[str]) -> None:
         with self.write_lock:
@@ -248,9 +246,6 @@ class Word2vecExtender(BatchTransformer):
         if state["extension"] is not None:
             self.extension = Extension(self.base or state["trained_base"], self.max_words)
             self.extension.restore(state["extension"])
-
-    def _more_tags(self) -> set[str]:
-        return {river.tags.TEXT_INPUT}
 
 
 def check_vectors(name: str, vectors: Any) -> WordVectors | None:

@@ -64,7 +64,7 @@ class Extension:
         base, cut = self.base, self.base.cutter.cut([word])
         rows = cut.texts.units["row"]
         spelt = map(cut.spell, np.flatnonzero(rows == UNKNOWN).tolist())
-        # A new word speaks for itself. Its pieces, if it has any, only stand in until then.
+        # Use the word's own trained vector if it has one, and otherwise those of its subwords.
         own = [len(base) + self._rows[name] for name in spelt if name in self._rows]
         added = self.vectors[: len(self)]
         if own:

@@ -50,7 +50,7 @@ def train(
     with tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n") as file:
         words = _write_words(_lines(texts, encoding), file)
         epochs = epochs or min(max(_ENOUGH_WORDS // max(words, 1), 5), 30)
-        # Its tree cannot be built for fewer than two words, so look before building.
+        # gensim cannot build its Huffman tree from fewer than two words, so count them first.
         model.scan_vocab(_Sentences(file, lambda count: None))
         if sum(count >= min_count for count in model.raw_vocab.values()) < 2:
             raise EmptyVocabularyError(

@@ -1,9 +1,10 @@
 """Test-then-train evaluation of any River classifier."""
 
-from river_shorttext.evaluate.mistakes import Mistake
-from river_shorttext.evaluate.page import to_html
 from river_shorttext.evaluate.progressive import Predictions, iter_predictions, prequential
-from river_shorttext.evaluate.report import ClassFigures, Report
+from river_shorttext.report import Report
+from river_shorttext.report.mistakes import Mistake
+from river_shorttext.report.page import to_html
+from river_shorttext.report.scores import ClassFigures
 
 __all__ = [
     "ClassFigures",

@@ -8,12 +8,12 @@ from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.evaluate import mistakes, stepping
-from river_shorttext.evaluate.report import Report
-from river_shorttext.evaluate.schedule import Schedule, slabs
-from river_shorttext.models.pipelines import steps_of
+from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate.schedule import NO_ROWS, Schedule, Segment, segments
+from river_shorttext.models.protocol import ModelView
+from river_shorttext.report import Report, mistakes
 
-_SLAB_ROWS = 8192
+_SEGMENT_ROWS = 8192
 _CURVE_ROWS = 100
 
 
@@ -31,7 +31,7 @@ class Predictions(NamedTuple):
 
 def prequential(
     dataset: Iterable[Any],
-    model: Any,
+    model: base.Estimator,
     chunk_size: int = 1,
     delay: int = 0,
     progress: Callable[[Report], object] | None = None,
@@ -68,45 +68,39 @@ def prequential(
     """
     batches = iter_predictions(dataset, model, chunk_size, delay)
     report = Report(str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS)
-    classifier = steps_of(model)[-1]
-    learnt_before = getattr(classifier, "rows_watched", 0)
+    view = ModelView(model)
+    learnt_before = view.rows_watched
     for batch in batches:
         latest = learnt_before + (report.drifts[-1].row if report.drifts else 0)
-        for drift in classifier.drifts if hasattr(classifier, "rows_watched") else ():
-            if drift.row > latest:
-                report.drifts.append(drift._replace(row=drift.row - learnt_before))
-        report._add(batch.inputs, batch.truth, batch.predicted, batch.confidence, batch.seconds)
+        new = (drift for drift in view.drifts if drift.row > latest)
+        report.drifts += [drift._replace(row=drift.row - learnt_before) for drift in new]
+        report.add(batch.inputs, batch.truth, batch.predicted, batch.confidence, batch.seconds)
         if progress is not None:
             progress(report)
-    report.mistakes = [mistakes.explained(mistake, model) for mistake in report.mistakes]
+    report.mistakes = [mistakes.explained(mistake, view) for mistake in report.mistakes]
     return report
 
 
 def iter_predictions(
-    dataset: Iterable[Any], model: Any, chunk_size: int = 1, delay: int = 0
+    dataset: Iterable[Any], model: base.Estimator, chunk_size: int = 1, delay: int = 0
 ) -> Iterator[Predictions]:
     """The predictions behind `prequential`, a few thousand rows at a time."""
-    if not isinstance(steps_of(model)[-1], base.Classifier):
+    view = ModelView(model)
+    if not isinstance(view.last, base.Classifier):
         raise TypeError(f"expected a River classifier, or a pipeline ending in one, got {model}")
     schedule = Schedule(chunk_size, delay)
 
+    def timed(segment: Segment, events: stepping.Events, rows: Ints) -> Predictions:
+        began = time.perf_counter()
+        with checks.rows_numbered(rows):
+            answered = stepping.apply(view, events)
+        seconds = time.perf_counter() - began
+        return Predictions(segment.start, segment.inputs, segment.labels, *answered, seconds)
+
     def run() -> Iterator[Predictions]:
-        stop = 0
-        for slab in slabs(dataset, -(-_SLAB_ROWS // chunk_size) * chunk_size):
-            outcome, seconds = _play(model, *schedule.events(slab))
-            yield Predictions(slab.start, slab.inputs, slab.labels, *outcome, seconds)
-            stop = slab.stop
+        for segment in segments(dataset, -(-_SEGMENT_ROWS // chunk_size) * chunk_size):
+            yield timed(segment, *schedule.events(segment))
         if schedule.waiting.inputs:
-            outcome, seconds = _play(model, *schedule.last_events())
-            yield Predictions(stop, [], [], *outcome, seconds)
+            yield timed(NO_ROWS._replace(start=schedule.waiting.stop), *schedule.last_events())
 
     return run()
-
-
-def _play(model: Any, events: stepping.Events, rows: Ints) -> tuple[stepping.Outcome, float]:
-    began = time.perf_counter()
-    try:
-        return stepping.play(model, events), time.perf_counter() - began
-    except (TypeError, ValueError) as error:
-        checks.renumbered(error, rows)
-        raise

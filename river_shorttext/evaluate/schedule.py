@@ -1,7 +1,8 @@
-"""Reading a stream in slabs, and ordering its predictions and lessons."""
+"""Reading a stream in segments, and ordering its predictions and updates."""
 
 import itertools
 import operator
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from river_shorttext.features.weights import weights_of
 from river_shorttext.models.labels import Labels
 
 
-class Slab(NamedTuple):
+class Segment(NamedTuple):
     """Consecutive rows of a stream, the first of which is row `start`."""
 
     start: int
@@ -27,32 +28,29 @@ class Slab(NamedTuple):
     def stop(self) -> int:
         return self.start + len(self.inputs)
 
-    def part(self, rows: slice) -> "Slab":
+    def part(self, rows: slice) -> "Segment":
+        """Some of the rows. Those taken with a stride are numbered as a stream of their own."""
         first = self.start + (0 if rows.step else rows.start)
-        return Slab(first, self.inputs[rows], self.labels[rows], self.weights[rows])
+        return Segment(first, self.inputs[rows], self.labels[rows], self.weights[rows])
 
 
-def slabs(dataset: Iterable[Any], size: int) -> Iterator[Slab]:
+NO_ROWS = Segment(0, [], [], np.empty(0))
+
+
+def segments(dataset: Iterable[Any], size: int) -> Iterator[Segment]:
     """The rows of a data set, `size` at a time, with labels and weights checked."""
     start = 0
     for inputs, labels, given in _columns(dataset, size):
-        try:
+        with checks.rows_numbered(range(start, start + size)):
             Labels().targets(labels)
             weights = weights_of(given, len(inputs))
-        except (TypeError, ValueError) as error:
-            raise checks.renumbered(error, range(start, start + size)) from None
-        yield Slab(start, inputs, labels, weights)
+        yield Segment(start, inputs, labels, weights)
         start += len(inputs)
 
 
-def whole(dataset: Iterable[Any]) -> Slab:
+def whole(dataset: Iterable[Any]) -> Segment:
     """All rows of a data set, checked."""
-    inputs, labels, weights = [], [], [np.empty(0)]
-    for slab in slabs(dataset, 2**16):
-        inputs += slab.inputs
-        labels += slab.labels
-        weights.append(slab.weights)
-    return Slab(0, inputs, labels, np.concatenate(weights))
+    return next(segments(dataset, sys.maxsize), NO_ROWS)
 
 
 def _columns(dataset: Any, size: int) -> Iterator[tuple[list[Any], list[Any], Any]]:
@@ -82,28 +80,28 @@ def _weight(row: Any) -> Any:
 
 
 class Schedule:
-    """Turns slabs into events, holding back each label until its chunk ends and its delay passes.
+    """Turns segments, each of which must start a chunk, into events.
 
-    Each slab must start a chunk.
+    A label is held back until its chunk ends and its delay passes.
     """
 
     def __init__(self, chunk_size: int, delay: int) -> None:
         self.chunk_size = checks.integer("chunk_size", chunk_size, 1)
         self.delay = max(checks.integer("delay", delay), 1)
-        self.waiting = Slab(0, [], [], np.empty(0))
+        self.waiting = NO_ROWS
 
-    def events(self, slab: Slab) -> tuple[Events, Ints]:
-        """The events up to the end of `slab`, and the stream's row for each."""
-        rows = np.arange(slab.start, slab.stop)
+    def events(self, segment: Segment) -> tuple[Events, Ints]:
+        """The events up to the end of `segment`, and the stream's row for each."""
+        rows = np.arange(segment.start, segment.stop)
         if self.chunk_size == self.delay == 1:
-            return Events(*slab[1:], asked=np.ones(len(rows), bool)), rows
+            return Events(*segment[1:], asked=np.ones(len(rows), bool)), rows
         first, inputs, labels, weights = self.waiting
-        inputs, labels = inputs + slab.inputs, labels + slab.labels
-        weights = np.concatenate([weights, slab.weights])
+        inputs, labels = inputs + segment.inputs, labels + segment.labels
+        weights = np.concatenate([weights, segment.weights])
         # A row is learnt just before the first chunk that starts once its label is out.
-        due = -(-(np.arange(first, slab.stop) + self.delay) // self.chunk_size) * self.chunk_size
-        ready = int(np.searchsorted(due, slab.stop, "right"))
-        self.waiting = Slab(first + ready, inputs[ready:], labels[ready:], weights[ready:])
+        due = -(-(np.arange(first, segment.stop) + self.delay) // self.chunk_size) * self.chunk_size
+        ready = int(np.searchsorted(due, segment.stop, "right"))
+        self.waiting = Segment(first + ready, inputs[ready:], labels[ready:], weights[ready:])
         order = np.concatenate([due[:ready], rows]).argsort(kind="stable")
         picks, asked = np.concatenate([np.arange(ready), rows - first])[order], order >= ready
         events = Events(
@@ -115,6 +113,6 @@ class Schedule:
         return events, picks + first
 
     def last_events(self) -> tuple[Events, Ints]:
-        """The lessons still held back when the stream ends."""
+        """The labelled rows still held back when the stream ends."""
         rows = np.arange(self.waiting.start, self.waiting.stop)
         return Events(*self.waiting[1:], asked=np.zeros(len(rows), bool)), rows

@@ -1,8 +1,8 @@
-"""Carrying out a list of predictions and lessons on any River classifier."""
+"""Carrying out a list of predictions and updates on any River classifier."""
 
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from river import base
@@ -10,7 +10,7 @@ from river import base
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.models.answers import Answers
-from river_shorttext.models.pipelines import is_compiled, steps_of, test_then_train
+from river_shorttext.models.protocol import Learner, ModelView
 
 
 class Events(NamedTuple):
@@ -22,7 +22,7 @@ class Events(NamedTuple):
     asked: Array
 
 
-class Outcome(NamedTuple):
+class Answered(NamedTuple):
     """The predictions for the inputs that were asked."""
 
     predicted: list[Any]
@@ -30,21 +30,20 @@ class Outcome(NamedTuple):
     probabilities: Callable[[], list[dict[Any, float]]]
 
 
-def play(model: Any, events: Events, need_probabilities: bool = False) -> Outcome:
+def apply(view: ModelView, events: Events, need_probabilities: bool = False) -> Answered:
     """This package's models take all events in compiled code. Others take them one by one."""
-    if is_compiled(model):
-        return _outcome(test_then_train(model, *events[:3]), events.asked)
-    last = steps_of(model)[-1]
+    if view.is_compiled:
+        return _answered(view.test_then_train(*events[:3]), events.asked)
+    last = cast(Learner, view.last)
     if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(last):
         raise TypeError(f"the data set has sample weights, but {last} takes none")
     # A classifier with its own `predict_one` may not answer with its most probable label.
-    most_probable = (
-        is_ours(last, "predict") or type(last).predict_one is base.Classifier.predict_one
-    )
-    return one_by_one(model, events, need_probabilities or most_probable)
+    answer: object = type(last).predict_one
+    most_probable = is_ours(last, "predict") or answer is base.Classifier.predict_one
+    return one_by_one(view.learner, events, need_probabilities or most_probable)
 
 
-def _outcome(answers: Answers, asked: Array) -> Outcome:
+def _answered(answers: Answers, asked: Array) -> Answered:
     if not asked.all():
         answers = Answers(answers.labels, answers.probabilities[asked])
     best = answers.best()
@@ -56,10 +55,10 @@ def _outcome(answers: Answers, asked: Array) -> Outcome:
         rows = answers.probabilities.tolist()
         return [{k: p for k, p in zip(answers.labels, row, strict=True) if p} for row in rows]
 
-    return Outcome(answers.name(best), confidence, probabilities)
+    return Answered(answers.name(best), confidence, probabilities)
 
 
-def one_by_one(model: Any, events: Events, by_probability: bool) -> Outcome:
+def one_by_one(model: Learner, events: Events, by_probability: bool) -> Answered:
     predicted, shares = [], []
     for x, y, w, asked in zip(*events[:2], events.weights.tolist(), events.asked, strict=True):
         if asked and by_probability:
@@ -73,9 +72,9 @@ def one_by_one(model: Any, events: Events, by_probability: bool) -> Outcome:
         elif w:
             model.learn_one(x, y, w=w)
     confidence = [max(chances.values(), default=np.nan) for chances in shares]
-    return Outcome(predicted, np.array(confidence, np.float64), lambda: shares)
+    return Answered(predicted, np.array(confidence, np.float64), lambda: shares)
 
 
-def _takes_weights(estimator: Any) -> bool:
+def _takes_weights(estimator: Learner) -> bool:
     parameters = inspect.signature(estimator.learn_one).parameters.values()
     return any(p.name == "w" or p.kind is p.VAR_KEYWORD for p in parameters)

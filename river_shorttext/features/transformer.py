@@ -16,7 +16,7 @@ from river_shorttext.features.rows import Rows
 
 
 class BatchTransformer(Stateful, base.Transformer):
-    """A transformer that can hand its features to a classifier in arrays."""
+    """A transformer of texts that can hand its features to a classifier in arrays."""
 
     signed_values = False  # whether they may be negative
     makes_frames = False  # whether `transform_many` answers a frame with a frame
@@ -32,6 +32,9 @@ class BatchTransformer(Stateful, base.Transformer):
     def turning_points(self, weights: Floats) -> Ints:
         """Among rows about to be learnt with these weights, those that may change the features."""
         return np.empty(0, np.int64)
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.TEXT_INPUT}
 
     def __or__(self, other: Any) -> compose.Pipeline:
         return (

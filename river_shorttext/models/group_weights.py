@@ -5,6 +5,8 @@ import numpy as np
 from river_shorttext.core.arrays import Floats
 from river_shorttext.models._bayes import BANDS, QUARTILES
 
+__all__ = ["BANDS", "QUARTILES", "GroupWeights"]
+
 
 class GroupWeights:
     """Weights for `WeightedNB` that go by an attribute's counts, so that new words get one too.

@@ -13,7 +13,7 @@ from river_shorttext.text.characters import CODE_BITS, CODE_MASK
 from river_shorttext.text.spellings import PLAIN
 
 MAX_COUNT = 10  # bounds the influence of a word that is repeated
-_CACHED_SLOTS = 4096  # up to here, a sparse table of seen ids pays: it rarely has a collision
+_CACHED_SLOTS = 4096  # so many fit the cache, where spare slots are cheap and avoid collisions
 
 # One occurrence of a feature: the tokens that it covers and, for a piece of a word, its start and
 # length. The start and the end of the word each count as a character.
@@ -43,7 +43,7 @@ class Recipe(NamedTuple):
 
 
 class Buffers(NamedTuple):
-    seen: Array  # for `place`
+    seen: Array  # the hash table with which `place` finds an n-gram that the text already had
     trace: Array  # unless it is empty, it gets every occurrence
     plain: Array = PLAIN
 
@@ -78,7 +78,7 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, buffers: Buffers) -> int:
         row = _Row(out.ids, out.values, size, buffers.seen[:slots])
         if len(buffers.trace):
             size, traced = _count_one(texts, tokens, recipe, row, buffers, buffers.trace)
-        else:  # compiled apart, without the tracing
+        else:  # passing None makes Numba compile a faster version that does not trace
             size, _ = _count_one(texts, tokens, recipe, row, buffers, None)
         if recipe.whole_text and len(tokens):
             out.ids[size], out.values[size] = _text_id(tokens), -1.0
@@ -141,7 +141,7 @@ def _plain_hash(characters: Codes, plain: Array) -> np.uint64:
 
 @inline
 def _text_id(tokens: Array) -> np.uint64:
-    """Its key is a space and then all tokens, which no n-gram's is."""
+    """The whole text's id. Its key starts with a space, so that it differs from any n-gram's."""
     gram = chain(NO_ID, EMPTY_PART)
     for token in tokens:
         gram = chain(gram, token.hash)

@@ -1,8 +1,6 @@
 from collections.abc import Hashable
 from typing import Any
 
-from river import base
-
 from river_shorttext.core import checks
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.features.batch import Batch
@@ -61,6 +59,3 @@ class Ngrams(BatchTransformer):
 
     def batch_of(self, X: Any) -> Batch:
         return many.batch_of(texts_of(X, self.on), self.recipe)
-
-    def _more_tags(self) -> set[str]:
-        return {base.tags.TEXT_INPUT}

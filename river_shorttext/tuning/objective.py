@@ -4,7 +4,7 @@ import collections
 import copy
 import itertools
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -13,11 +13,11 @@ from river import base, compose, evaluate, metrics, utils
 
 from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate import stepping
-from river_shorttext.evaluate.schedule import Schedule, Slab
+from river_shorttext.evaluate.schedule import Schedule, Segment
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features import batch
 from river_shorttext.features.transformer import learners_of
-from river_shorttext.models.pipelines import is_compiled, steps_of
+from river_shorttext.models.protocol import ModelView
 from river_shorttext.tuning import parameters
 
 _STAGES = 8
@@ -36,15 +36,17 @@ class Objective:
     """Holds the stream, with the work of any untuned leading steps already done."""
 
     def __init__(
-        self, model: Any, tuned: Collection[str], stream: Slab, metric: Any, schedule: Schedule
+        self, model: base.Estimator, tuned: set[str], metric: Any, schedule: Schedule, rows: Segment
     ) -> None:
-        self.metric, self.size = metric, len(stream.inputs)
-        stage = max(-(-self.size // _STAGES), _MIN_STAGE_ROWS)
+        self.metric, size = metric, len(rows.inputs)
+        stage = max(-(-size // _STAGES), _MIN_STAGE_ROWS)
         stage = -(-stage // schedule.chunk_size) * schedule.chunk_size
-        parts = (stream.part(slice(start, start + stage)) for start in range(0, self.size, stage))
+        parts = (rows.part(slice(start, start + stage)) for start in range(0, size, stage))
         self.stages = [schedule.events(part)[0] for part in parts]
-        head, self.model = _split(model.clone(), tuned)
-        if head is not None:
+        self.model = model.clone()
+        if isinstance(self.model, compose.Pipeline) and (shared := _shared(self.model, tuned)):
+            steps = list(self.model.steps.items())
+            head, self.model = compose.Pipeline(*steps[:shared]), compose.Pipeline(*steps[shared:])
             self.stages = [_transformed(head, self.model, events) for events in self.stages]
 
     def run(self, params: dict[str, Any], bars: list[float]) -> Run:
@@ -61,23 +63,23 @@ class Objective:
 
     def run_all(self, candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
         """Two at a time if the model is compiled, since kernels release the GIL."""
-        if not is_compiled(self.model):
+        if not ModelView(self.model).is_compiled:
             yield from (self.run(params, bars) for params in candidates)
             return
         with ThreadPoolExecutor(2, "river_shorttext") as threads:
             yield from threads.map(self.run, candidates, itertools.repeat(bars))
 
     def _scores(self, params: dict[str, Any]) -> Iterator[float]:
-        model, metric = parameters.build(self.model, params), _fresh(self.metric)
+        view, metric = ModelView(parameters.build(self.model, params)), _fresh(self.metric)
         for events in self.stages:
-            if not _is_predictor(model):
+            if not _is_predictor(view):
                 stream = zip(events.inputs, events.labels, strict=True)
-                yield float(evaluate.progressive_val_score(stream, model, metric).get())
+                yield float(evaluate.progressive_val_score(stream, view.model, metric).get())
                 continue
             by_label = getattr(metric, "requires_labels", True)
-            outcome = stepping.play(model, events, need_probabilities=not by_label)
+            answered = stepping.apply(view, events, need_probabilities=not by_label)
             truth = itertools.compress(events.labels, events.asked.tolist())
-            answers = outcome.predicted if by_label else outcome.probabilities()
+            answers = answered.predicted if by_label else answered.probabilities()
             _update(metric, zip(truth, answers, strict=True))
             yield float(metric.get())
 
@@ -106,36 +108,29 @@ def _update(metric: Any, pairs: Iterator[tuple[Any, Any]]) -> None:
             metric.update(true, predicted)
 
 
-def _is_predictor(model: Any) -> bool:
-    return isinstance(steps_of(model)[-1], base.Classifier | base.Regressor)
+def _is_predictor(view: ModelView) -> bool:
+    return isinstance(view.last, base.Classifier | base.Regressor)
 
 
-def _split(model: Any, tuned: Collection[str]) -> tuple[compose.Pipeline | None, Any]:
-    """The leading transformers that every candidate shares, if any, and the rest."""
-    if not isinstance(model, compose.Pipeline) or not _is_predictor(model):
-        return None, model
-    steps = list(model.steps.items())
-    head = list(
-        itertools.takewhile(
-            lambda s: s[0] not in tuned and isinstance(s[1], base.Transformer), steps
-        )
-    )
-    if not head or model._LEARN_UNSUPERVISED_DURING_PREDICT:
-        return None, model
-    return compose.Pipeline(*head), compose.Pipeline(*steps[len(head) :])
+def _shared(model: compose.Pipeline, tuned: set[str]) -> int:
+    """How many leading transformers are the same in every candidate."""
+    if not _is_predictor(ModelView(model)) or model._LEARN_UNSUPERVISED_DURING_PREDICT:
+        return 0
+    same = [k not in tuned and isinstance(v, base.Transformer) for k, v in model.steps.items()]
+    return [*same, False].index(False)
 
 
 def _transformed(head: compose.Pipeline, tail: compose.Pipeline, events: Events) -> Events:
     """The events as `tail` would see them behind `head`, which learns as it would there."""
-    in_arrays = len(tail) == 1 and is_ours(tail[0])
-    stateless = not learners_of(head[0])
-    if in_arrays and stateless and is_compiled(compose.Pipeline(*steps_of(head), tail[0])):
+    whole = ModelView(compose.Pipeline(*head.steps.items(), *tail.steps.items()))
+    if whole.is_compiled and not learners_of(head[0]):
         made = head[0].batch_of(events.inputs)
     else:
         recorder = _Recorder()
-        stepping.one_by_one(compose.Pipeline(*head.steps.items(), recorder), events, True)
+        recording = ModelView(compose.Pipeline(*head.steps.items(), recorder))
+        stepping.one_by_one(recording.learner, events, True)
         events = recorder.events(events)
-        if not in_arrays or base.tags.TEXT_INPUT in tail[0]._tags:
+        if len(tail) > 1 or not is_ours(tail[0]) or base.tags.TEXT_INPUT in tail[0]._tags:
             return events
         made = tail[0].batch_of(events.inputs)
     return events._replace(inputs=batch.of_rows(batch.computed(made), signed=made.signed))  # type: ignore[arg-type]
@@ -154,9 +149,9 @@ class _Recorder(base.Classifier):
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         self.calls.append((x, y, w))
 
-    def events(self, played: Events) -> Events:
+    def events(self, given: Events) -> Events:
         inputs, labels, weights = map(list, zip(*self.calls, strict=True))
-        asked, truth = np.equal(weights, 0), itertools.compress(played.labels, played.asked)
+        asked, truth = np.equal(weights, 0), itertools.compress(given.labels, given.asked)
         for position, label in zip(np.flatnonzero(asked), truth, strict=True):
             labels[position] = label
         return Events(inputs, labels, np.array(weights), asked)

@@ -96,8 +96,12 @@ class Optimizer(abc.ABC, Generic[Name]):
         """Return the next batch of candidates. Until `tell`, asking again repeats that batch."""
         if self.done:
             raise RuntimeError("the search is done: check `done` before calling ask()")
-        if not self._batch:
-            self._batch = self._next_batch() if self.history else self._first_batch()
+        if not self._batch and self.history:
+            self._batch = self._candidates(self._steps.send(self._losses))
+        elif not self._batch:
+            self._deadline = time.monotonic() + (self.time_limit or math.inf)
+            self._batch = self._candidates(next(self._steps))
+            self._batch[0].update(self.start or {})  # exact, as the unit cube rounds real numbers
         return [dict(params) for params in self._batch]
 
     def tell(self, scores: Iterable[float]) -> None:
@@ -157,16 +161,6 @@ class Optimizer(abc.ABC, Generic[Name]):
                 column[:] = centre + (column - 0.5) / 2
                 column[0] = centre
         return points.clip(0, 1)
-
-    def _first_batch(self) -> list[dict[Name, Any]]:
-        if self.time_limit is not None:
-            self._deadline = time.monotonic() + self.time_limit
-        batch = self._candidates(next(self._steps))
-        batch[0].update(self.start or {})  # the trip through the unit cube rounds real numbers
-        return batch
-
-    def _next_batch(self) -> list[dict[Name, Any]]:
-        return self._candidates(self._steps.send(self._losses))
 
     def _candidates(self, points: Floats) -> list[dict[Name, Any]]:
         """Turn as many points into parameters as the budget has room for."""

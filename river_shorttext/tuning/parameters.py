@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from river import base, compose
 
@@ -10,9 +10,10 @@ from river_shorttext.core.checks import describe
 from river_shorttext.tuning.spaces import Dimension
 
 Path = tuple[str, ...]
+Model = TypeVar("Model", bound=base.Estimator)
 
 
-def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
+def flatten(model: object, space: Any, path: Path = ()) -> dict[Path, Dimension]:
     """Each dimension under the path of names that leads to it. Every name is checked."""
     where = "space" + "".join(f"[{name!r}]" for name in path)
     if isinstance(space, Dimension) and path:
@@ -35,7 +36,7 @@ def flatten(model: Any, space: Any, path: Path = ()) -> dict[Path, Dimension]:
     return flat
 
 
-def nest(model: Any, values: Mapping[Path, Any]) -> dict[str, Any]:
+def nest(model: base.Base, values: Mapping[Path, Any]) -> dict[str, Any]:
     """What `model.clone` needs to take on these values."""
     nested, children = {}, _children(model)
     for name in dict.fromkeys(path[0] for path in values):
@@ -49,12 +50,12 @@ def nest(model: Any, values: Mapping[Path, Any]) -> dict[str, Any]:
     return nested
 
 
-def build(model: Any, params: dict[str, Any]) -> Any:
+def build(model: Model, params: dict[str, Any]) -> Model:
     """A fresh model. The second clone copies any step that came from a `Choice`."""
     return model.clone(params).clone()
 
 
-def _children(model: Any) -> Mapping[str, Any]:
+def _children(model: base.Base) -> Mapping[str, Any]:
     if isinstance(model, compose.Pipeline):
         return model.steps
     if isinstance(model, compose.TransformerUnion):

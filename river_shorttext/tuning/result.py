@@ -4,10 +4,10 @@ import functools
 import itertools
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
 
 from river_shorttext.core.figures import new_figure
-from river_shorttext.tuning import parameters
+from river_shorttext.tuning.parameters import Model, build
 
 
 class Candidate(NamedTuple):
@@ -20,7 +20,7 @@ class Candidate(NamedTuple):
 
 
 @dataclass(repr=False)
-class Result:
+class Result(Generic[Model]):
     """The outcome of `tune`.
 
     Attributes
@@ -31,7 +31,7 @@ class Result:
         Whether Ctrl-C ended the search.
     """
 
-    _model: Any
+    _model: Model
     _metric: Any
     history: list[Candidate] = field(default_factory=list)
     interrupted: bool = False
@@ -46,9 +46,9 @@ class Result:
         return self._best.score
 
     @functools.cached_property
-    def best_model(self) -> Any:
+    def best_model(self) -> Model:
         """An untrained model with the best parameters."""
-        return parameters.build(self._model, self.best_params)
+        return build(self._model, self.best_params)
 
     @property
     def failures(self) -> list[Candidate]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.distributed.pool import Job, Pool
+from river_shorttext.evaluate.schedule import Segment
 from river_shorttext.tuning.objective import Objective, Run
 
 # Scores some candidates, given the bars for stopping early.
@@ -15,18 +16,20 @@ Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
 
 @contextlib.contextmanager
 def scorer(
-    setup: tuple[Any, ...], workers: int, shard: str, address: str | None
+    objective_for: Callable[[Segment], Objective],
+    stream: Segment,
+    workers: int,
+    shard: str,
+    address: str | None,
 ) -> Iterator[Scorer]:
     if workers == 1 and address is None:
-        objective = Objective(*setup)
-        yield objective.run_all
+        yield objective_for(stream).run_all
         return
-    model, tuned, stream, *rest = setup
     shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
     sizes = [len(part.inputs) for part in shards]
 
     def build(worker: int) -> Job:
-        return Job(Objective, (model, tuned, shards[worker] if shard == "data" else stream, *rest))
+        return Job(objective_for, (shards[worker] if shard == "data" else stream,))
 
     def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
         return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])

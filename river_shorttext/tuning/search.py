@@ -1,5 +1,6 @@
 """Tuning any River model with BSO or QGA."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -11,10 +12,10 @@ from river import base, metrics
 from river_shorttext.core import checks
 from river_shorttext.core.progress import progress_bar
 from river_shorttext.evaluate.schedule import Schedule, whole
-from river_shorttext.models.pipelines import steps_of
+from river_shorttext.models.protocol import ModelView
 from river_shorttext.tuning import parameters
 from river_shorttext.tuning.bso import BSO
-from river_shorttext.tuning.objective import Run
+from river_shorttext.tuning.objective import Objective, Run
 from river_shorttext.tuning.optimizer import Optimizer
 from river_shorttext.tuning.qga import QGA
 from river_shorttext.tuning.result import Candidate, Result
@@ -26,7 +27,7 @@ _MARGIN = 0.05  # of what the best candidate still gained after that stage
 
 
 def tune(
-    model: Any,
+    model: parameters.Model,
     space: Mapping[str, Any],
     dataset: Iterable[Any],
     method: str | Callable[..., Optimizer[Any]] = "qga",
@@ -43,7 +44,7 @@ def tune(
     shard: Literal["candidates", "data"] = "candidates",
     address: str | None = None,
     progress: bool | None = None,
-) -> Result:
+) -> Result[parameters.Model]:
     """Search a model's parameters by progressive validation.
 
     The unmodified model is scored first, so the result is never worse on this data. A candidate
@@ -103,7 +104,7 @@ def tune(
         raise ValueError(f"method must be 'qga' or 'bso', not {method!r}")
     if shard not in ("candidates", "data"):
         raise ValueError(f"shard must be 'candidates' or 'data', not {shard!r}")
-    flat, metric = parameters.flatten(model, space), _checked_metric(metric, model)
+    flat, metric = parameters.flatten(model, space), _checked_metric(metric, ModelView(model).last)
     optimizer = (METHODS[method] if isinstance(method, str) else method)(
         flat,
         budget=checks.integer("budget", budget, 2) - 1,
@@ -116,10 +117,10 @@ def tune(
     if len(stream.inputs) < checks.integer("workers", workers, 1):
         raise ValueError(f"the data set has only {len(stream.inputs)} rows")
     result, tuned = Result(model.clone(), metric), {path[0] for path in flat}
-    setup = model.clone(), tuned, stream, metric, schedule
-    with scorer(setup, workers, shard, address) as score:
+    objective = functools.partial(Objective, model.clone(), tuned, metric, schedule)
+    with scorer(objective, stream, workers, shard, address) as score:
         try:
-            _search(optimizer, score, result, stop_early and shard != "data", progress)
+            _search(optimizer, score, model, result, stop_early and shard != "data", progress)
         except KeyboardInterrupt:
             if not result.history:
                 raise
@@ -135,7 +136,8 @@ def tune(
 def _search(
     optimizer: Optimizer[Any],
     score: Scorer,
-    result: Result,
+    model: base.Estimator,
+    result: Result[Any],
     stop_early: bool,
     progress: bool | None,
 ) -> None:
@@ -157,7 +159,7 @@ def _search(
         [own] = try_batch([{}])
         reached = optimizer.target is not None and sign * own >= sign * optimizer.target
         while not optimizer.done and not reached:
-            optimizer.tell(try_batch([parameters.nest(result._model, c) for c in optimizer.ask()]))
+            optimizer.tell(try_batch([parameters.nest(model, c) for c in optimizer.ask()]))
 
 
 def _bars(finished: list[list[float]], sign: int) -> list[float]:
@@ -182,8 +184,7 @@ def _candidate(params: dict[str, Any], run: Run) -> Candidate:
     return Candidate(params, run.curve[-1], "stopped" if run.stopped else "finished")
 
 
-def _checked_metric(metric: Any, model: Any) -> Any:
-    last = steps_of(model)[-1]
+def _checked_metric(metric: Any, last: base.Estimator) -> Any:
     if metric is None:
         metric = metrics.MAE() if isinstance(last, base.Regressor) else metrics.Accuracy()
     if not metric.works_with(last):

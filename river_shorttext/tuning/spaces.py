@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 
 class Dimension(abc.ABC):
@@ -48,21 +48,24 @@ class Uniform(Dimension):
 
     low: float
     high: float
+    log: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if not (isinstance(self.low, Real) and isinstance(self.high, Real)):
             raise TypeError(f"{self!r} needs numbers as bounds")
         if not 0 < self.high - self.low < math.inf:
             raise ValueError(f"{self!r} needs finite bounds with low < high")
+        if self.log and self.low <= 0:
+            raise ValueError(f"{self!r} needs low > 0; use Uniform for a range that holds zero")
 
     def __contains__(self, value: Any) -> bool:
         return isinstance(value, Real) and self.low <= float(value) <= self.high
 
     def from_unit(self, unit: float) -> float:
-        return _interpolate(unit, self.low, self.high)
+        return _interpolate(unit, self.low, self.high, self.log)
 
     def _locate(self, value: float) -> float:
-        return _fraction(value, self.low, self.high)
+        return _fraction(value, self.low, self.high, self.log)
 
 
 @dataclass(frozen=True)
@@ -83,16 +86,7 @@ class LogUniform(Uniform):
     0.01
     """
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.low <= 0:
-            raise ValueError(f"{self!r} needs low > 0; use Uniform for a range that holds zero")
-
-    def from_unit(self, unit: float) -> float:
-        return _interpolate(unit, self.low, self.high, log=True)
-
-    def _locate(self, value: float) -> float:
-        return _fraction(value, self.low, self.high, log=True)
+    log = True
 
 
 @dataclass(frozen=True)
@@ -182,13 +176,13 @@ class Choice(Dimension):
         return (self.options.index(value) + 0.5) / len(self.options)
 
 
-def _interpolate(unit: float, low: float, high: float, log: bool = False) -> float:
+def _interpolate(unit: float, low: float, high: float, log: bool) -> float:
     """Return the number a fraction `unit` of the way from `low` to `high`, never beyond them."""
     value = low ** (1 - unit) * high**unit if log else low * (1 - unit) + high * unit
     return float(low if value < low else high if value > high else value)
 
 
-def _fraction(value: float, low: float, high: float, log: bool = False) -> float:
+def _fraction(value: float, low: float, high: float, log: bool) -> float:
     """Invert `_interpolate`."""
     if log:
         value, low, high = math.log(value), math.log(low), math.log(high)

@@ -1,10 +1,10 @@
 """Finding WeightedNB's attribute weights with the quantum genetic algorithm."""
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
-from river import compose
+from river import base, compose
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ints
@@ -13,8 +13,9 @@ from river_shorttext.features import batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.transformer import BatchTransformer
 from river_shorttext.models import GroupWeights, WeightedNB
-from river_shorttext.models._bayes import BANDS, QUARTILES
-from river_shorttext.models.pipelines import steps_of
+from river_shorttext.models.group_weights import BANDS, QUARTILES
+from river_shorttext.models.protocol import ModelView
+from river_shorttext.tuning.parameters import Model
 from river_shorttext.tuning.qga import QGA
 from river_shorttext.tuning.spaces import Uniform
 
@@ -23,14 +24,14 @@ _MAX_CELLS = 400_000  # rows times classes that the search scores; more would ch
 
 
 def fit_weights(
-    model: Any,
+    model: Model,
     dataset: Iterable[Any],
     seed: int = 0,
     *,
     budget: int = 1000,
     folds: int = 5,
     fitness: Literal["likelihood", "accuracy"] = "likelihood",
-) -> Any:
+) -> Model:
     """Search a `WeightedNB`'s attribute weights, and return a clone trained with them.
 
     Attributes share 20 weights, by how frequent and how telling they are. Each row is scored by
@@ -65,18 +66,18 @@ def fit_weights(
     ----------
     [^1]: Long, Shen, Ding and Guo, on naive Bayes weighted by a quantum genetic algorithm.
     """
-    if not isinstance(steps_of(model)[-1], WeightedNB):
+    if not isinstance(ModelView(model).last, WeightedNB):
         raise TypeError(f"expected a WeightedNB, or a pipeline that ends in one, got {model}")
     if fitness not in ("likelihood", "accuracy"):
         raise ValueError(f"fitness must be 'likelihood' or 'accuracy', not {fitness!r}")
     space = dict.fromkeys(range(_GROUPS), Uniform(0, 2))
     search = QGA(space, budget, maximize=True, seed=seed, start=dict.fromkeys(space, 1.0))
-    fitted = model.clone()
-    *transformers, bayes = steps_of(fitted)
+    view = ModelView(fitted := model.clone())
+    bayes = cast(WeightedNB, view.last)
     _, inputs, labels, weights = whole(dataset)
     if len(inputs) < checks.integer("folds", folds, 2):
         raise ValueError(f"{len(inputs)} rows are too few for {folds} folds")
-    features = _features(transformers, inputs)
+    features = _features(view.transformers, inputs)
     bayes.learn_many(batch.of_rows(features), labels, weights)
     targets, _ = bayes.class_index.targets(labels)
     terms, truth = _out_of_fold(bayes, features, targets, weights, folds, seed)
@@ -88,7 +89,7 @@ def fit_weights(
     return fitted
 
 
-def _features(transformers: list[Any], inputs: list[Any]) -> Rows:
+def _features(transformers: list[base.Estimator], inputs: list[Any]) -> Rows:
     """The features of all inputs. Transformers that learn do so as they go."""
     if len(transformers) == 1 and isinstance(transformers[0], BatchTransformer):
         made = batch.of_features(transformers[0].batch_of(inputs), signed=False)

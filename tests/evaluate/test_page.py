@@ -5,7 +5,7 @@ from river import dummy
 
 import river_shorttext as rst
 from river_shorttext import datasets, evaluate
-from river_shorttext.evaluate import timeline
+from river_shorttext.report import timeline
 
 STREAM = datasets.SupportMessages()
 

@@ -33,7 +33,7 @@ MODELS = TEXT_MODELS | {
 
 @pytest.fixture(autouse=True)
 def short_slabs(monkeypatch):
-    monkeypatch.setattr(progressive, "_SLAB_ROWS", 130)
+    monkeypatch.setattr(progressive, "_SEGMENT_ROWS", 130)
 
 
 def predictions(stream, model, **options):

@@ -4,7 +4,7 @@ import pytest
 
 import river_shorttext as rst
 from river_shorttext import evaluate
-from river_shorttext.models.pipelines import is_compiled
+from river_shorttext.models.protocol import ModelView
 from tests.support import text_stream
 
 STREAM = list(zip(*text_stream(400), strict=True))
@@ -48,7 +48,7 @@ def predictions(model):
     ],
 )
 def test_a_plain_subclass_gets_the_same_report_from_compiled_code(make, original):
-    assert is_compiled(make())
+    assert ModelView(make()).is_compiled
     mine, theirs = (evaluate.prequential(STREAM, model()) for model in (make, original))
     assert (mine.accuracy, mine.coverage) == (theirs.accuracy, theirs.coverage)
     assert [each.explanation is not None for each in mine.mistakes] == [True] * len(theirs.mistakes)

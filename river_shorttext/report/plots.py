@@ -2,19 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from river_shorttext.core.figures import new_figure
-from river_shorttext.evaluate import timeline
-
-if TYPE_CHECKING:
-    from river_shorttext.evaluate.report import Report
+from river_shorttext.report import timeline
+from river_shorttext.report.scores import Scores
 
 # Okabe and Ito's colours, which the colour-blind tell apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
 
 
-def overview(reports: Sequence["Report"]) -> Any:
+def overview(reports: Sequence[Scores]) -> Any:
     """Accuracy over time above, calibration and coverage below. Each report has its colour."""
     figure = new_figure(figsize=(10, 6.6))
     time, calibration, coverage = figure.subplot_mosaic("TT;AB").values()
@@ -32,7 +30,7 @@ def overview(reports: Sequence["Report"]) -> Any:
     return figure
 
 
-def _over_time(axes: Any, report: "Report", colour: str) -> None:
+def _over_time(axes: Any, report: Scores, colour: str) -> None:
     edges, accuracy = timeline.windows(report)
     marker = "o" if len(accuracy) < 20 else ""
     axes.plot(edges[1:], accuracy, color=colour, linewidth=1.4, marker=marker, clip_on=False)
@@ -41,7 +39,7 @@ def _over_time(axes: Any, report: "Report", colour: str) -> None:
     axes.vlines(timeline.drifts(report), 0, 1, colour, "dashed", linewidth=0.9, transform=across)
 
 
-def _calibration(axes: Any, report: "Report", colour: str) -> None:
+def _calibration(axes: Any, report: Scores, colour: str) -> None:
     """A dot's area grows with its number of rows."""
     if bins := report.reliability:
         confidence, accuracy, rows = zip(*bins, strict=True)
@@ -49,7 +47,7 @@ def _calibration(axes: Any, report: "Report", colour: str) -> None:
         axes.scatter(confidence, accuracy, [6 + 120 * n / max(rows) for n in rows], colour)
 
 
-def _coverage(axes: Any, report: "Report", colour: str) -> None:
+def _coverage(axes: Any, report: Scores, colour: str) -> None:
     if points := report.coverage:
         _, coverage, accuracy = zip(*points, strict=True)
         axes.plot(coverage, accuracy, color=colour, linewidth=1.4)

@@ -1,15 +1,14 @@
-"""The figures of one evaluation."""
+"""The figures of one evaluation, added up as its predictions come."""
 
 import collections
 import math
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats
-from river_shorttext.evaluate import mistakes, page, plots
 from river_shorttext.models.drift import Drift
+from river_shorttext.report import mistakes
 
 _CALIBRATION_BINS = 15
 _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
@@ -38,26 +37,8 @@ class Reliability(NamedTuple):
     rows: int
 
 
-class Report:
-    """How a model did on a stream. All shares are fractions, and NaN if there were no rows.
-
-    Attributes
-    ----------
-    model
-        The model's name.
-    rows
-        How many rows were scored.
-    confusion
-        The number of rows for each pair of true and predicted label. `None` is no prediction.
-    chunk_size
-        Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
-    drifts
-        What the model's time factor found. Rows are counted from the start of this evaluation.
-    mistakes
-        The dozen wrong answers that the model was surest of, surest first.
-    seconds
-        Time spent in the model.
-    """
+class Scores:
+    """Everything that a `Report` holds, for the code that draws it."""
 
     def __init__(self, model: str, chunk_size: int) -> None:
         self.model = model
@@ -67,7 +48,7 @@ class Report:
         self.confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
         self.drifts: list[Drift] = []
         self.mistakes: list[mistakes.Mistake] = []
-        self._chunk_hits: list[int] = []
+        self.chunk_hits: list[int] = []
         self._by_confidence = np.zeros((3, _CONFIDENCE_BINS))  # rows, hits, sum of confidence
 
     def __repr__(self) -> str:
@@ -78,7 +59,7 @@ class Report:
 
     @property
     def accuracy(self) -> float:
-        return _share(sum(self._chunk_hits), self.rows)
+        return _share(sum(self.chunk_hits), self.rows)
 
     @property
     def macro_f1(self) -> float:
@@ -108,7 +89,7 @@ class Report:
     def chunk_accuracy(self) -> list[float]:
         """The accuracy on each chunk. The last may be shorter than the others."""
         size = self.chunk_size
-        return [hits / min(size, self.rows - i * size) for i, hits in enumerate(self._chunk_hits)]
+        return [hits / min(size, self.rows - i * size) for i, hits in enumerate(self.chunk_hits)]
 
     @property
     def incremental_accuracy(self) -> list[float]:
@@ -157,15 +138,7 @@ class Report:
             ],
         }
 
-    def plot(self) -> Any:
-        """A Matplotlib figure: accuracy over time, calibration and coverage. Needs `plot`."""
-        return plots.overview([self])
-
-    def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one page that works offline. Needs the `plot` extra."""
-        page.to_html([self], path)
-
-    def _add(
+    def add(
         self,
         inputs: list[Any],
         truth: list[Any],
@@ -173,6 +146,7 @@ class Report:
         confidence: Floats,
         seconds: float,
     ) -> None:
+        """Count the predictions for the next rows."""
         self.confusion.update(zip(truth, predicted, strict=True))
         hits = np.fromiter(truth, object, len(truth)) == np.fromiter(predicted, object, len(truth))
         self._add_to_chunks(hits)
@@ -190,8 +164,8 @@ class Report:
         started = self.rows % self.chunk_size
         sums = np.bincount((started + np.arange(len(hits))) // self.chunk_size, hits)
         if started and len(sums):
-            sums[0] += self._chunk_hits.pop()
-        self._chunk_hits += sums.astype(np.int64).tolist()
+            sums[0] += self.chunk_hits.pop()
+        self.chunk_hits += sums.astype(np.int64).tolist()
 
 
 def _share(part: float, whole: float) -> float:

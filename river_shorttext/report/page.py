@@ -8,15 +8,13 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from river_shorttext.core.display import printable
 from river_shorttext.core.files import replacing
-from river_shorttext.evaluate import plots
-from river_shorttext.evaluate.mistakes import Mistake
-
-if TYPE_CHECKING:
-    from river_shorttext.evaluate.report import Report
+from river_shorttext.report import plots
+from river_shorttext.report.mistakes import Mistake
+from river_shorttext.report.scores import Scores
 
 _CLASSES_SHOWN = 20  # the others unfold
 _CONFUSIONS_SHOWN = 10
@@ -25,9 +23,7 @@ _THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
 _LONGEST_TEXT = 500
 
 
-def to_html(
-    reports: "Iterable[Report] | Mapping[Any, Report]", path: str | os.PathLike[str]
-) -> None:
+def to_html(reports: Iterable[Scores] | Mapping[Any, Scores], path: str | os.PathLike[str]) -> None:
     """Write several reports on one page that works offline. Needs the `plot` extra.
 
     Parameters
@@ -61,7 +57,7 @@ def to_html(
         file.write(page.encode())
 
 
-def _summary(titles: list[str], reports: list["Report"]) -> str:
+def _summary(titles: list[str], reports: list[Scores]) -> str:
     return _table(
         ["Model"],
         ["Rows", "Accuracy", "Macro-F1", "Calibration error"],
@@ -72,7 +68,7 @@ def _summary(titles: list[str], reports: list["Report"]) -> str:
     )
 
 
-def _curves(reports: list["Report"]) -> str:
+def _curves(reports: list[Scores]) -> str:
     plots.overview(reports).savefig(image := io.BytesIO(), format="svg", metadata={"Date": None})
     return (
         '<img alt="Accuracy over time, calibration and coverage" '
@@ -83,7 +79,7 @@ def _curves(reports: list["Report"]) -> str:
     )
 
 
-def _details(title: str, report: "Report") -> str:
+def _details(title: str, report: Scores) -> str:
     sections = {
         "How far to trust it": _thresholds(report),
         "Classes": _classes(report),
@@ -94,7 +90,7 @@ def _details(title: str, report: "Report") -> str:
     return f"<h2>{title}</h2>{body}"
 
 
-def _thresholds(report: "Report") -> str:
+def _thresholds(report: Scores) -> str:
     return _table(
         [],
         ["Minimum confidence", "Rows answered", "Accuracy on those"],
@@ -106,7 +102,7 @@ def _thresholds(report: "Report") -> str:
     )
 
 
-def _classes(report: "Report") -> str:
+def _classes(report: Scores) -> str:
     rows = [
         [_text(label), f"{each.support:,}", *map(_bar, (each.precision, each.recall, each.f1))]
         for label, each in sorted(report.per_class.items(), key=lambda item: -item[1].support)
@@ -119,7 +115,7 @@ def _classes(report: "Report") -> str:
     return first + (rest and f"<details>{more}{rest}</details>")
 
 
-def _confusions(report: "Report") -> str:
+def _confusions(report: Scores) -> str:
     support = {label: each.support for label, each in report.per_class.items()}
     wrong = (
         [_text(truth), _text(predicted), f"{rows:,}", _bar(rows / support[truth])]
@@ -134,7 +130,7 @@ def _confusions(report: "Report") -> str:
     return commonest and commonest + _matrix(report, support)
 
 
-def _matrix(report: "Report", support: dict[Any, int]) -> str:
+def _matrix(report: Scores, support: dict[Any, int]) -> str:
     labels = sorted(support, key=lambda label: -support[label])[:_MATRIX_CLASSES]
     dense = len(labels) > _MATRIX_WITH_COUNTS
 

@@ -1,22 +1,18 @@
 """Accuracy along a stream, and where it fell."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from river_shorttext.evaluate.report import Report
+from river_shorttext.report.scores import Scores
 
 _MIN_WINDOW = 100  # rows
 _CONTEXT = 10  # windows
 _MIN_FALL, _STANDARD_ERRORS = 0.1, 4
 
 
-def windows(report: "Report", most: int = 200) -> tuple[Ints, Floats]:
+def windows(report: Scores, most: int = 200) -> tuple[Ints, Floats]:
     """The rows that bound at most `most` windows of whole chunks, and the accuracy in each."""
-    size, hits = report.chunk_size, report._chunk_hits
+    size, hits = report.chunk_size, report.chunk_hits
     chunks = max(-(-len(hits) // most), -(-_MIN_WINDOW // size))
     # A short remainder would be noisy, so it joins the last window.
     starts = np.arange(max(report.rows // (chunks * size), 1)) * chunks
@@ -26,7 +22,7 @@ def windows(report: "Report", most: int = 200) -> tuple[Ints, Floats]:
     return edges, np.add.reduceat(hits, starts) / np.diff(edges)
 
 
-def drifts(report: "Report") -> list[int]:
+def drifts(report: Scores) -> list[int]:
     """The rows where the model's time factor found drift or, without any, where accuracy fell.
 
     A fall is a window at least ten points, and four standard errors, below the ten before it.

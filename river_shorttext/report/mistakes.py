@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Floats
-from river_shorttext.core.state import is_ours
-from river_shorttext.evaluate import answering
 from river_shorttext.models.explanation import Explanation
+from river_shorttext.models.protocol import ModelView
 
 _KEPT = 12
 _LONGEST_EXPLAINED = 2000  # characters
@@ -49,9 +48,7 @@ def surest(
     return sorted(kept + new, key=lambda mistake: -mistake.confidence)[:_KEPT]
 
 
-def explained(mistake: Mistake, model: Any) -> Mistake:
+def explained(mistake: Mistake, view: ModelView) -> Mistake:
     if len(str(mistake.x)) > _LONGEST_EXPLAINED:
         return mistake
-    local = getattr(model, "model", model) if is_ours(model) else model  # behind `Sharded`
-    between = mistake.predicted, mistake.truth
-    return mistake._replace(explanation=answering.explain(local, mistake.x, between))
+    return mistake._replace(explanation=view.explain(mistake.x, (mistake.predicted, mistake.truth)))

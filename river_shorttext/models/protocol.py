@@ -1,0 +1,147 @@
+"""How evaluation, tuning, Ray and the command line use a model, whatever its shape."""
+
+import itertools
+from collections.abc import Hashable
+from typing import Any, Protocol, cast, runtime_checkable
+
+import numpy as np
+from river import base, compose
+
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Floats
+from river_shorttext.core.state import is_ours
+from river_shorttext.features.transformer import BatchTransformer, learners_of, parts_of
+from river_shorttext.models import attribution
+from river_shorttext.models.answers import Answers
+from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.drift import Drift
+from river_shorttext.models.explanation import Explanation
+from river_shorttext.models.short_text import ShortTextClassifier
+from river_shorttext.text import Ngrams
+from river_shorttext.text.inputs import text_of
+
+
+class Learner(Protocol):
+    """What this package's classifiers, their pipelines and `Sharded` add to River's methods."""
+
+    def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None: ...
+    def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None: ...
+    def predict_one(self, x: Any) -> Any: ...
+    def predict_proba_one(self, x: Any) -> dict[Any, float]: ...
+
+
+@runtime_checkable
+class Watching(Protocol):
+    """A classifier that looks for drift. It counts rows from the start of its life."""
+
+    drifts: list[Drift]
+    rows_watched: int
+
+
+@runtime_checkable
+class Wrapper(Protocol):
+    """A classifier that trains another model in place, as `Sharded` does."""
+
+    model: base.Estimator
+
+    def test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers: ...
+
+
+class ModelView:
+    """Any River model, seen as its `last` step and the `transformers` in front of that."""
+
+    def __init__(self, model: base.Estimator) -> None:
+        self.model, self.learner = model, cast(Learner, model)
+        steps = model.steps.values() if isinstance(model, compose.Pipeline) else [model]
+        self.steps = cast(list[base.Estimator], list(steps))
+        *self.transformers, self.last = self.steps
+
+    @property
+    def is_compiled(self) -> bool:
+        """Whether `test_then_train` can run this model."""
+        parts = [part for transformer in self.transformers for part in parts_of(transformer)]
+        return (
+            len(self.transformers) <= 1
+            and all(map(is_ours, [*self.steps, *parts]))
+            and not compose.Pipeline._LEARN_UNSUPERVISED_DURING_PREDICT
+        )
+
+    @property
+    def classifier(self) -> TableClassifier:
+        """The last step, which must be one of this package's three classifiers."""
+        if not isinstance(self.last, TableClassifier):
+            raise TypeError(f"{self.model} does not end in a classifier of this package")
+        return self.last
+
+    @property
+    def rows_watched(self) -> int:
+        return self.last.rows_watched if isinstance(self.last, Watching) else 0
+
+    @property
+    def drifts(self) -> list[Drift]:
+        return self.last.drifts if isinstance(self.last, Watching) else []
+
+    @property
+    def relabelled(self) -> dict[Any, Any]:
+        return self.last.relabelled if isinstance(self.last, ShortTextClassifier) else {}
+
+    def inputs_for(self, texts: list[str]) -> list[Any]:
+        """The texts as the model takes them: bare, or in dicts under its first step's `on`."""
+        key: Hashable = getattr(parts_of(self.steps[0])[0], "on", None)
+        return texts if key is None else [{key: text} for text in texts]
+
+    def ranked(self, texts: list[str], top: int) -> list[tuple[list[Any], Floats]]:
+        """Each text's best label and its probability, then the second best, up to `top`."""
+        inputs, labels = self.inputs_for(texts), np.fromiter(self.classifier.labels, object)
+        for transformer in self.transformers:
+            inputs = cast(Any, transformer).transform_many(inputs)
+        shape = min(top, len(labels)), len(texts)
+        best, shares = np.empty(shape, np.int64), np.empty(shape)
+        for start, stop, (_, block) in self.classifier.answers_to(self.classifier.batch_of(inputs)):
+            for rank in range(len(best)):
+                best[rank, start:stop] = leaders = block.argmax(axis=1)
+                cells = np.arange(len(block)), leaders
+                shares[rank, start:stop], block[cells] = block[cells], -1
+        return list(zip(labels[best].tolist(), shares, strict=True))
+
+    def explain(self, x: Any, between: tuple[Any, Any] | None = None) -> Explanation | None:
+        """Weigh each word of `x`, for the two leading labels or for those given.
+
+        The answer is `None` unless the model is a `ShortTextClassifier` or `Ngrams | classifier`.
+        """
+        if not all(map(is_ours, self.steps)):
+            return None
+        if isinstance(self.last, TableClassifier) and set(between or ()) - set(self.last.labels):
+            return None
+        match self.steps:
+            case [ShortTextClassifier() as last]:
+                return attribution.explain(last, text_of(x, last.on), between)
+            case [Ngrams() as ngrams, TableClassifier() as last]:
+                return attribution.explain_linear(ngrams, last, text_of(x, ngrams.on), between)
+            case [Wrapper() as wrapper]:
+                return ModelView(wrapper.model).explain(x, between)
+        return None
+
+    def test_then_train(self, X: list[Any], y: list[Any], w: Floats) -> Answers:
+        """What predicting and then learning one row at a time would answer and learn.
+
+        Rows are cut wherever learning one may change the features. Such a row is predicted with
+        the old features and learnt with the new, as it is in River's pipeline.
+        """
+        classifier = self.last if isinstance(self.last, Wrapper) else self.classifier
+        if not self.transformers:
+            return classifier.test_then_train(X, y, w)
+        transformer = cast(BatchTransformer, self.transformers[0])
+        learners = learners_of(transformer)
+        turns = sorted({row for part in learners for row in part.turning_points(w).tolist()})
+        parts: list[Answers] = []
+        for start, turn in itertools.pairwise([0, *turns, len(X)]):
+            learnt, asked = slice(start, turn), slice(start, turn + 1)
+            weights = np.append(w[learnt], 0.0)[: len(X) - start]
+            with checks.rows_numbered(range(start, len(X))):
+                for part in learners:
+                    part.learn_many(X[learnt], w[learnt])
+                batch = transformer.batch_of(X[asked])
+                labels, probabilities = classifier.test_then_train(batch, y[asked], weights)
+            parts.append(Answers(labels, probabilities[1 if parts else 0 :]))
+        return Answers.stack(parts) if turns else parts[0]

@@ -1,0 +1,37 @@
+"""What an evaluation found: its figures, their plots and one page with all of them."""
+
+import os
+from typing import Any
+
+from river_shorttext.report import page, plots
+from river_shorttext.report.scores import Scores
+
+
+class Report(Scores):
+    """How a model did on a stream. All shares are fractions, and NaN if there were no rows.
+
+    Attributes
+    ----------
+    model
+        The model's name.
+    rows
+        How many rows were scored.
+    confusion
+        The number of rows for each pair of true and predicted label. `None` is no prediction.
+    chunk_size
+        Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
+    drifts
+        What the model's time factor found. Rows are counted from the start of this evaluation.
+    mistakes
+        The dozen wrong answers that the model was surest of, surest first.
+    seconds
+        Time spent in the model.
+    """
+
+    def plot(self) -> Any:
+        """A Matplotlib figure: accuracy over time, calibration and coverage. Needs `plot`."""
+        return plots.overview([self])
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one page that works offline. Needs the `plot` extra."""
+        page.to_html([self], path)
