@@ -26,12 +26,14 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Score a model on FILE: predict each row, then learn it."""
+    from river_shorttext.cli.examples import LabelledFile
+
     if page is not None:
         inputs.check_output(page, input=source.file, model=model_path)
         require("matplotlib", "plot")
     with models.working():
         view = new_model.build_or_load(model_path)
-        examples = inputs.LabelledFile(source, view)
+        examples = LabelledFile(source, view)
         models.warm_up(view)
         with workers.share(view.model) as learner, progress_bar("Evaluating", 1) as bar:
 

@@ -4,20 +4,11 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
-from river_shorttext.cli import printing
-from river_shorttext.cli.labels import LabelWatch
-
-if TYPE_CHECKING:
-    from river_shorttext.cli.grouping import Rows
-    from river_shorttext.datasets import Table
-    from river_shorttext.models.protocol import ModelView
-
-BATCH_ROWS = 50_000
+import river_shorttext as rst
 
 
 @dataclass(frozen=True)
@@ -38,77 +29,8 @@ class Input:
     def layout(self) -> dict[str, Any]:
         return {"encoding": self.encoding, "format": self.format, "header": not self.no_header}
 
-    def table(self) -> "Table":
-        from river_shorttext.datasets import Table
-
-        return Table(self.path, [self.text], **self.layout)
-
-
-class LabelledFile:
-    """A file's labelled rows, with texts and labels as a model takes them."""
-
-    def __init__(self, source: Input, view: "ModelView") -> None:
-        from river_shorttext.datasets import TextFile
-
-        self._view, classes = view, view.classifier.labels
-        self._name = "standard input" if source.path == "-" else source.path
-        self.file = TextFile(
-            source.path, source.text, source.label, classes=classes, **source.layout
-        )
-        self.labels = LabelWatch(self._name, source.label, classes)
-        self.keep_order, self.interleaved = source.keep_order, False
-
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        for inputs, labels in self.batches(4096):
-            yield from zip(inputs, labels, strict=True)
-
-    def batches(self, size: int) -> Iterator["Rows"]:
-        """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
-        from river_shorttext.datasets.files.text_file import regrouped
-
-        with self.file.open() as table:
-            yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
-
-    def _mixed(self, batches: Iterator["Rows"]) -> Iterator["Rows"]:
-        from river_shorttext.cli.grouping import Backlog
-        from river_shorttext.features.batch import pick
-        from river_shorttext.features.order import mixed_order
-
-        backlog = Backlog(self.keep_order)
-        while backlog.is_open and (batch := next(batches, None)):
-            backlog.add(batch)
-        self.interleaved = backlog.is_grouped
-        for inputs, labels in backlog.release():
-            chosen = mixed_order(len(labels)) if self.interleaved else slice(None)
-            yield pick(inputs, chosen), pick(labels, chosen)
-        yield from batches
-
-    def facts(self) -> dict[str, Any]:
-        return {"unlabelled": self.file.unlabelled, "interleaved": self.interleaved}
-
-    def print_facts(self) -> None:
-        if self.interleaved:
-            printing.line(
-                "The rows were grouped by label, so they were interleaved; "
-                "--keep-order turns that off."
-            )
-        if rows := self.file.unlabelled:
-            printing.line(f"Skipped {printing.counted(rows, 'row')} without a label.")
-
-    def arrivals(self, table: "Table") -> Iterator["Rows"]:
-        """The rows of the opened file as they are read, some hundreds at a time."""
-        for texts, labels in self.file.labelled(table):
-            self.labels.add(labels)
-            yield self._view.inputs_for(texts), labels
-        self.labels.refuse_ids()
-        if not self.labels.rows:
-            if self.file.unlabelled:
-                raise ValueError(
-                    f"{self._name}: no row has a label in the column {self.file.label!r}"
-                )
-            raise ValueError(f"{self._name}: it has no rows")
-        for doubt in self.labels.doubts():
-            printing.note(doubt)
+    def table(self) -> "rst.datasets.Table":
+        return rst.datasets.Table(self.path, [self.text], **self.layout)
 
 
 def check_output(output: Path | IO[Any], **others: Path | IO[Any] | None) -> None:

@@ -4,7 +4,6 @@ from typing import Any
 import click
 
 from river_shorttext.cli import inputs, models, options, printing, signals
-from river_shorttext.cli.training import Checkpoints, Training
 
 _SHARDED_BATCH_ROWS = 250_000
 
@@ -47,15 +46,18 @@ def learn(
     After an error or Ctrl-C, the model's file is as it was at the last checkpoint. What was read
     from a pipe is saved first.
     """
+    from river_shorttext.cli.examples import BATCH_ROWS, LabelledFile
+    from river_shorttext.cli.training import Checkpoints, Training
+
     inputs.check_output(model_path, input=source.file)
     with models.locked(model_path), models.working():
         existed = model_path.exists()
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
         view = new_model.build_or_load(model_path if existed else None)
-        examples, before = inputs.LabelledFile(source, view), view.relabelled
+        examples, before = LabelledFile(source, view), view.relabelled
         checkpoints = Checkpoints(view.model, model_path, every_rows, every_seconds, skip)
-        batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else inputs.BATCH_ROWS
+        batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else BATCH_ROWS
         try:
             with workers.share(view.model) as shared, signals.raised():  # after Ray set its own
                 Training(models.view_of(shared).learner, examples, checkpoints, batch_rows).run()

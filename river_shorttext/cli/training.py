@@ -7,25 +7,24 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from river import base
 
 import river_shorttext as rst
-from river_shorttext.cli import inputs, printing, signals
+from river_shorttext.cli import printing, signals
+from river_shorttext.cli.examples import LabelledFile
+from river_shorttext.cli.grouping import Backlog, Rows
 from river_shorttext.cli.labels import IdsAsLabels
 from river_shorttext.core.progress import progress_bar
-
-if TYPE_CHECKING:
-    from river import base
-
-    from river_shorttext.cli.grouping import Rows
-    from river_shorttext.models.protocol import Learner
+from river_shorttext.models.protocol import Learner
 
 
 @dataclass
 class Checkpoints:
     """How far into the input, in labelled rows, the model is and its file is."""
 
-    model: "base.Estimator"
+    model: base.Estimator
     path: Path
     every_rows: int
     every_seconds: float
@@ -57,14 +56,8 @@ class Training:
     """Has `learner` learn rows in full batches, unless a pipe keeps them waiting too long."""
 
     def __init__(
-        self,
-        learner: "Learner",
-        examples: inputs.LabelledFile,
-        checkpoints: Checkpoints,
-        batch_rows: int,
+        self, learner: Learner, examples: LabelledFile, checkpoints: Checkpoints, batch_rows: int
     ) -> None:
-        from river_shorttext.cli.grouping import Backlog
-
         self._learner, self._examples, self._checkpoints = learner, examples, checkpoints
         self._batch_rows = min(batch_rows, checkpoints.every_rows)
         self._inputs: list[Any] = []
@@ -141,7 +134,7 @@ class Training:
         self._examples.interleaved |= (is_grouped := self._backlog.is_grouped)
         self._learn(self._backlog.release(), keep_order=not is_grouped)
 
-    def _learn(self, batches: Iterable["Rows"], keep_order: bool) -> None:
+    def _learn(self, batches: Iterable[Rows], keep_order: bool) -> None:
         learnt = self._checkpoints.learnt
         try:
             for texts, labels in batches:

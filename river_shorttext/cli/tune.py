@@ -38,13 +38,15 @@ def tune(
 
     FILE is held in memory. The default model of the other commands has nothing to tune.
     """
+    from river_shorttext.cli.examples import LabelledFile
+
     if model_path is not None:
         inputs.check_output(model_path, input=source.file)
     with models.locked(model_path) if model_path else contextlib.nullcontext(), models.working():
         if model_path is not None and model_path.exists() and not overwrite:
             raise ValueError(f"{model_path} exists; choose another path, or add --overwrite")
         view = models.view_of(new_model.build())
-        examples = inputs.LabelledFile(source, view)
+        examples = LabelledFile(source, view)
         rows, space = list(examples), _space(new_model.pipeline)
         result = rst.tuning.tune(
             view.model, space, rows, workers=workers.count, address=workers.address, **search

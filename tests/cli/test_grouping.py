@@ -8,7 +8,7 @@ import pytest
 
 import river_shorttext as rst
 from benchmarks.habits import taught
-from river_shorttext.cli import inputs
+from river_shorttext.cli import examples
 from tests.support import state_of, text_stream
 
 ROWS = [row for row in zip(*text_stream(3000, words=2000), strict=True) if row[0]]
@@ -31,7 +31,7 @@ def test_learn_gives_the_model_of_learn_many(run, keep_order):
 
 @pytest.mark.parametrize("source", ["sorted.csv", "-"])
 def test_a_file_of_many_batches_is_mixed_as_a_whole(run, monkeypatch, source):
-    monkeypatch.setattr(inputs, "BATCH_ROWS", 100)  # most batches then hold a single label
+    monkeypatch.setattr(examples, "BATCH_ROWS", 100)  # most batches then hold a single label
     write("sorted.csv", SORTED)
     text = Path("sorted.csv").read_text()
     facts = json.loads(run(f"learn {source} --model m.rst --json", input=text).stdout)
@@ -41,7 +41,7 @@ def test_a_file_of_many_batches_is_mixed_as_a_whole(run, monkeypatch, source):
 
 
 def test_a_stream_that_opens_with_a_burst_keeps_its_order(run, monkeypatch):
-    monkeypatch.setattr(inputs, "BATCH_ROWS", 100)
+    monkeypatch.setattr(examples, "BATCH_ROWS", 100)
     write("burst.csv", rows := SORTED[:350] + ROWS)
     assert "interleaved" not in run("learn burst.csv --model m.rst").stdout
     assert state_of(rst.load("m.rst")) == state_of(taught(rst.ShortTextClassifier(), rows))
@@ -58,7 +58,7 @@ def test_skip_counts_rows_in_the_files_own_order(run):
 
 @pytest.mark.parametrize("batch", [100, 50_000])
 def test_evaluate_is_not_flattered_by_a_sorted_file(run, monkeypatch, batch):
-    monkeypatch.setattr(inputs, "BATCH_ROWS", batch)
+    monkeypatch.setattr(examples, "BATCH_ROWS", batch)
     write("sorted.csv", SORTED)
     write("mixed.csv", ROWS)
     mixed, interleaved, kept = (
