@@ -12,9 +12,14 @@ _PLACEHOLDERS = {"nan", "null", "none", "na", "n/a", "<na>", "nat", r"\n", "unde
 _SPREADSHEET_ERROR = regex.compile(r"#(n/a|name\?|(ref|value|num|null|div/0)!)")
 _EASILY_MISSED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\s_]|^0+(?=\d)|[.,;:!]+$")
 
-# Labels are ids if nine rows in ten bring a new one, and there are more of them than this. A
-# stream with very many classes starts that way too, so it is given longer.
-_MOST_SO_FAR, _MOST_IN_THE_END = 1000, 200
+# One row for each class looks just like a column of ids. So where nine rows in ten bring a new
+# label, the column's name and the labels' looks decide how many new classes are believed.
+_FEW, _FEW_SO_FAR, _MANY = 200, 1000, 5000
+_CLASS_NAME = regex.compile(r"(?i)label|class|categor|intent|topic|target")
+_ID_NAME = regex.compile(
+    r"(?i)(?<!\p{L})((uu|gu)?id|key|index|idx|row|unnamed|url|text)s?(?!\p{L})|(?-i:\p{Ll}I[dD]$)"
+)
+_ID_VALUE = regex.compile(r"(?i)\d{5}|(?=[a-f]*\d)[\da-f]{8}|\d:\d\d|://|\w@\w")
 _SHOWN = 5
 
 
@@ -37,17 +42,40 @@ class LabelWatch:
         self._all |= distinct
         self._seen |= distinct
         self.rows += len(labels)
-        self.refuse_ids(_MOST_SO_FAR)
+        self.refuse_ids(_FEW_SO_FAR)
 
-    def refuse_ids(self, most: int = _MOST_IN_THE_END) -> None:
-        if (new := len(self._all) - self._known) > max(most, 0.9 * self.rows):
-            raise IdsAsLabels(
-                f"{self._file}: the column {self._column!r} has {new:,} different values in "
-                f"{self.rows:,} rows, so it holds ids or texts; choose the classes with --label"
-            )
+    def refuse_ids(self, most: int = _FEW) -> None:
+        """Refuse over `most` labels that look like ids, or very many of any kind."""
+        if not self._are_mostly_new(most):
+            return
+        if self._are_mostly_new(_MANY):
+            advice = f"learn {_MANY:,} new ones at a time"
+        elif self._look_like_ids():
+            advice = "name the column 'label'"
+        else:
+            return
+        raise IdsAsLabels(
+            f"{self._file}: {self._variety()}, so it holds ids or texts; choose the classes with "
+            f"--label, or if these are classes, {advice}"
+        )
+
+    def _are_mostly_new(self, most: int) -> bool:
+        return len(self._all) - self._known > max(most, 0.9 * self.rows)
+
+    def _look_like_ids(self) -> bool:
+        if _CLASS_NAME.search(self._column):
+            return False
+        alike = sum(bool(_ID_VALUE.search(str(label))) for label in self._seen)
+        return bool(_ID_NAME.search(self._column)) or 2 * alike > len(self._seen)
+
+    def _variety(self) -> str:
+        values = f"{len(self._seen):,} different values"
+        return f"the column {self._column!r} has {values} in {self.rows:,} rows"
 
     def doubts(self) -> Iterator[str]:
         """Sentences about labels that are kept because they may be real."""
+        if self._are_mostly_new(_FEW):
+            yield f"Kept as classes, though they may be ids: {self._variety()}."
         if missing := [repr(label) for label in self._seen if _means_missing(label)]:
             yield (
                 f"Kept as classes, though they may mean no label: {_some(missing)}. "

@@ -85,13 +85,15 @@ def test_a_label_that_looks_like_one_of_the_models_is_named(run, model, spelling
 
 
 @pytest.mark.parametrize("rows", [300, 20_000])
+@pytest.mark.parametrize(("column", "value"), [("ticket_id", "{}"), ("ref", "T-{:07}")])
 @pytest.mark.parametrize(
     "command", ["learn a.csv --model d.rst", "learn - --model d.rst", "evaluate a.csv"]
 )
-def test_a_column_of_ids_is_refused(run, command, rows):
-    write_labels("a.csv", range(rows))
-    error = run(command, 1, input=Path("a.csv").read_text()).stderr
-    assert "the column 'label' has" in error
+def test_a_column_of_ids_is_refused(run, command, column, value, rows):
+    content = f"text,{column}\n" + "".join(f"my card,{value.format(n)}\n" for n in range(rows))
+    Path("a.csv").write_text(content)
+    error = run(f"{command} --label {column}", 1, input=content).stderr
+    assert f"the column {column!r} has" in error
     assert "20,000" not in error  # it was not read to the end
     assert not Path("d.rst").exists()
 
@@ -99,3 +101,24 @@ def test_a_column_of_ids_is_refused(run, command, rows):
 def test_a_thousand_classes_are_not_ids(run):
     write_labels("a.csv", [*range(1000)] * 2)
     assert json.loads(run("learn a.csv --model d.rst --json").stdout)["classes"] == 1000
+
+
+def test_very_many_new_labels_are_ids_under_any_name(run):
+    write_labels("a.csv", range(20_000))
+    assert "5,000 new ones at a time" in run("learn a.csv --model d.rst", 1).stderr
+
+
+@pytest.mark.parametrize(
+    ("column", "labels"),
+    [
+        ("label", range(2000)),
+        ("class_id", range(100_000, 100_300)),
+        ("answer", [f"faq {n}" for n in range(300)]),
+        ("team", [*range(1500), *["big"] * 3000]),
+    ],
+)
+def test_classes_may_have_one_row_each(run, column, labels):
+    Path("a.csv").write_text(f"text,{column}\n" + "".join(f"{'word ' * 9},{y}\n" for y in labels))
+    result = run(f"learn a.csv --model d.rst --label {column} --json")
+    assert json.loads(result.stdout)["classes"] == len(set(labels))
+    assert ("may be ids" in result.stderr) == (column != "team")
