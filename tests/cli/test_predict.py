@@ -163,3 +163,21 @@ def test_parquet_keeps_its_types(run):
     written = pq.read_table("out.parquet")
     assert written.select(["at", "text"]).equals(table)
     assert written.schema.field("label").type == pa.string()
+
+
+def test_xlsx_keeps_leading_zeros(run):
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label"])
+    book.active.append([42, 7])
+    book.active["A2"].number_format, book.active["B2"].number_format = "00000", "000"
+    book.save("in.xlsx")
+    run("predict in.xlsx --model m.rst -o out.xlsx")
+    for name in ("in.xlsx", "out.xlsx"):
+        assert list(datasets.TextFile(name)) == [("00042", "007")]
+
+
+@pytest.mark.parametrize(("given", "written"), [("1e2", "1e2"), ("NaN", "null")])
+def test_json_lines_keep_their_digits_with_or_without_nan(run, given, written):
+    start = '{"text": "é", "a": [1.10, 123456789012345678901234567890], "b": '
+    output = run("predict - --model m.rst", input=f"{start}{given}}}\n").stdout
+    assert output.startswith(f'{start}{written}, "label": ')

@@ -142,14 +142,15 @@ def test_ten_learn_commands_at_once_lose_nothing(run):
 
 @pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's record of memory")
-def test_predict_needs_little_memory_for_a_wide_file(run, model):
+@pytest.mark.parametrize("output", [os.devnull, "out.parquet"])
+def test_predict_needs_little_memory_for_a_wide_file(run, model, output):
     with Path("wide.csv").open("w") as file:
         file.write("text" + "".join(f",c{number}" for number in range(1500)) + "\n")
         file.writelines(["my card" + ",0.123" * 1500 + "\n"] * 20_000)
     run("predict train.csv --model m.rst")  # compiles
     code = "import atexit, pathlib, river_shorttext.cli as cli\n"
     code += "atexit.register(lambda: print(pathlib.Path('/proc/self/status').read_text()))\n"
-    line = ["predict", "wide.csv", "--model", "m.rst", "-o", os.devnull]
+    line = ["predict", "wide.csv", "--model", "m.rst", "-o", output]
     status = subprocess.check_output([sys.executable, "-c", code + "cli.main()", *line], text=True)
     Path("wide.csv").unlink()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400 * 1024
@@ -160,3 +161,32 @@ def test_a_full_disk(model):
     line = "predict train.csv --model m.rst"
     with Path("/dev/full").open("wb") as full, start(line, stdout=full) as process:
         assert ending(process) == (1, "Error: No space left on device")
+
+
+CSV, JSON = b"text,label\na,x\nb,y\n", b'{"text":"a","label":"x"}\n{"text":"b","label":"y"}\n'
+FASTTEXT, LONG = b"__label__x a\n__label__y b\n", b"c" * 1_000_001
+BAD_THIRD_ROWS = {
+    "wide": CSV + b"c,z,z\nd,z\n",
+    "quote": CSV + b'"c"c,z\nd,z\n',
+    "open quote": CSV + b'"c,z\nd,z\n',
+    "bytes": CSV + b"\xff,z\nd,z\n",
+    "long": CSV + LONG + b",z\n",
+    "utf-16": (CSV.decode() + "\ud800,z\n").encode("utf-16", "surrogatepass"),
+    "tsv": (CSV + b"c,z,z\n").replace(b",", b"\t"),
+    "no header": b"a;x\nb;y\nc;z;z\nd;z\n",
+    "json syntax": JSON + b'{"text":\n' + JSON,
+    "json no text": JSON + b'{"label":"z"}\n' + JSON,
+    "json list": JSON + b'{"text":"c","label":["z"]}\n{"text":{}}\n',
+    "json long": JSON + b'{"text":"%b","label":"z"}\n' % LONG,
+    "array item": b"[" + JSON.replace(b"\n", b",") + b"3]",
+    "two labels": FASTTEXT + b"__label__z __label__w c\n",
+    "fasttext long": FASTTEXT + b"__label__z " + LONG,
+}
+
+
+@pytest.mark.parametrize("kind", BAD_THIRD_ROWS)
+def test_the_rows_before_a_bad_one_on_a_pipe_are_saved(run, kind):
+    columns = "--no-header --text 1 --label 2" * (kind == "no header")
+    error = run(f"learn - --model p.rst {columns}", 1, input=BAD_THIRD_ROWS[kind]).stderr
+    assert "saved after the first 2 labelled rows" in error
+    assert rst.load("p.rst").labels == ["x", "y"]

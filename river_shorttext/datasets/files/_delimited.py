@@ -1,16 +1,14 @@
-"""Reading CSV and TSV."""
+"""Reading CSV and TSV, and the apostrophe that keeps a spreadsheet from running their cells."""
 
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from river_shorttext.datasets.files._formulas import MAYBE_GUARDED, unguarded
-from river_shorttext.datasets.files._grid import Grid
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Wanted
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Grid, Wanted
 from river_shorttext.datasets.files._source import Block, Source
 from river_shorttext.datasets.files.batch import Batch, Contents
 
@@ -19,6 +17,21 @@ MAX_FIELD = 1_000_000
 # A whole TSV cell in quotes, or one that the end of the block cuts short.
 QUOTED_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"]++|"")*+(?:"(?=[\t\n])|\Z)')
 NEEDS_QUOTES = re.compile(r'[",;\t\n]')
+# A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
+# Such a cell with apostrophes of its own gets one more, so that reading it gives them back.
+FORMULA = re.compile(
+    r"'*(?:[=@\t\r\n]|[-+](?!(?:(?:\d+(?:[.,]\d*)?|\.\d+)(?:[eE][-+]?\d+)?%?)?\Z))"
+)
+MAYBE_GUARDED = re.compile(r"""'(?<![^,;|\t\n" ]')'*[-+=@\t\n]""")  # anywhere in a block of text
+
+
+def guarded(cells: Iterable[str]) -> list[str]:
+    match = FORMULA.match
+    return ["'" + cell if cell[:1] in "'=@+-\t\r\n" and match(cell) else cell for cell in cells]
+
+
+def unguarded(cells: Iterable[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
 
 
 def read(source: Source, wanted: Wanted, format: str) -> tuple[str, Contents]:
@@ -46,7 +59,7 @@ def _even_delimiter(text: str) -> str:
         rows = list(filter(None, csv.reader(io.StringIO(text), delimiter=delimiter)))
         if len(widths := set(map(len, rows[:-1] or rows))) == 1 and widths != {1}:
             return delimiter
-    return ","
+    return ",;\t|"  # a bad row hides it, so the first row decides
 
 
 def _find_header(
@@ -95,7 +108,7 @@ def _uses_quoting(text: str, width: int) -> bool | None:
 def _batches(
     grid: Grid, blocks: Iterator[Block], delimiter: str, quoted: bool | None, padded: bool
 ) -> Iterator[Batch]:
-    unfinished = None  # the start of a row whose quoted cell goes on in the next block
+    unfinished = fault = None  # the start of a row whose quoted cell goes on in the next block
     for line, text in blocks:
         if unfinished:
             line, text, unfinished = unfinished.line, unfinished.text + text, None
@@ -108,22 +121,23 @@ def _batches(
             skipinitialspace=padded,
             strict=True,
         )
-        rows: list[list[str]] = []
+        rows, fault = list[list[str]](), None
         try:
             rows.extend(reader)
         except csv.Error as error:
             done = _count_lines(rows)
             unfinished = Block(line + done, text.split("\n", done)[-1])
-            if "end of data" not in str(error):
-                raise _bad_cell(grid.source, unfinished.line, delimiter, str(error)) from error
+            fault = _bad_cell(grid.source, unfinished.line, delimiter, reason := str(error))
         if MAYBE_GUARDED.search(text):
             rows = list(map(unguarded, rows))
-        batch = grid.batch(rows, partial(_place, line, rows))
-        whole = reader.line_num == batch.size and set(map(len, rows)) == {len(grid.header)}
-        standard = (quoted or '"' not in text) and not padded
-        yield replace(batch, text=text) if whole and standard else batch
-    if unfinished:
-        raise _bad_cell(grid.source, unfinished.line, delimiter, "end of data")
+        whole = reader.line_num == len(rows) and set(map(len, rows)) == {len(grid.header)}
+        standard = whole and (quoted or '"' not in text) and not padded
+        for batch in grid.batches(rows, partial(_place, line, rows)):
+            yield replace(batch, text=text) if standard and batch.size == len(rows) else batch
+        if fault and "end of data" not in reason:
+            break
+    if fault:
+        raise fault
 
 
 def _place(first_line: int, rows: list[list[str]], i: int) -> str:

@@ -1,11 +1,14 @@
-"""Finding columns by name, as people type them."""
+"""Finding columns by name, as people type them, and fitting rows of cells under them."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
 
 from river_shorttext.datasets.errors import DataError
 from river_shorttext.datasets.files._source import Source
+from river_shorttext.datasets.files.batch import Batch, until_bad
 
 MAX_HEADER_LINE = 100  # how far down a header may be, under titles and notes
 
@@ -46,3 +49,43 @@ def find(columns: Sequence[str], name: str) -> list[int]:
     exact = [i for i, column in enumerate(columns) if column == name]
     loose = name.strip().casefold()
     return exact or [i for i, column in enumerate(columns) if column.strip().casefold() == loose]
+
+
+@dataclass
+class Grid:
+    """Makes batches whose rows are as wide as the header, without blank rows or repeated headers.
+
+    A row may leave out its last cells, but not the first wanted column: that is the text, and
+    such a row is more likely a piece of the previous one.
+    """
+
+    source: Source
+    header: list[str]
+    wanted: Wanted
+    advice: str
+
+    def batches(
+        self, rows: list[list[str]], place: Callable[[int], str], typed: Any = None
+    ) -> Iterable[Batch]:
+        width, key = len(self.header), find(self.header, self.wanted.names[0])[0]
+        if set(map(len, rows)) == {width}:
+            cells = list(chain.from_iterable(rows))
+            keys = cells[key::width]
+            if self.header[key] not in keys and all(map(str.strip, keys)):  # the usual case
+                return [Batch(len(rows), lambda i: cells[i::width], place, typed)]
+
+        def is_kept(i: int) -> bool:
+            if (self.wanted.header and rows[i] == self.header) or not "".join(rows[i]).strip():
+                return False
+            if not key < len(rows[i]) <= width:
+                first = "header" if self.wanted.header else "first row"
+                problem = f"the {first} has {width} cells but this row has {len(rows[i])}"
+                raise self.source.error(f"{problem}; {self.advice}", place(i))
+            return True
+
+        def gather(kept: list[int]) -> Batch:
+            cells = [cell for i in kept for cell in rows[i] + [""] * (width - len(rows[i]))]
+            original = typed and [typed[i] for i in kept]
+            return Batch(len(kept), lambda i: cells[i::width], lambda i: place(kept[i]), original)
+
+        return map(gather, until_bad(filter(is_kept, range(len(rows)))))

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
+import msgspec
 import simplejson
 
 from river_shorttext.datasets.files._header import Wanted
 from river_shorttext.datasets.files._source import Block, Source
-from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
+from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents, until_bad
 from river_shorttext.datasets.files.labelled import Labelled, plain
 
 # The first objects may lack a key, such as the label. This many are held while waiting for it.
@@ -18,13 +19,15 @@ MAX_HELD_ROWS = 100_000
 # These keep every digit of a decimal, which the standard library would round to a float.
 _decode = simplejson.JSONDecoder(parse_float=simplejson.RawJSON, allow_nan=True).decode
 _encode = simplejson.JSONEncoder(ensure_ascii=False, ignore_nan=True, default=plain).encode
+_split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode  # leaves the values as they are spelt
+_join = msgspec.json.Encoder(enc_hook=plain).encode
 
 
 def read(source: Source, wanted: Wanted) -> Contents:
     columns: list[str] = []
     is_array = source.opening().startswith("[")
     blocks, unit = (_array(source), "object") if is_array else (source.blocks(), "line")
-    batches = (_parse(source, block, unit, columns) for block in blocks)
+    batches = (batch for block in blocks for batch in _parse(source, block, unit, columns))
     held, held_rows = [], 0
     for batch in batches:
         held.append(batch)
@@ -48,11 +51,11 @@ def _array(source: Source) -> Iterator[Block]:
         yield Block(start + 1, "\n".join([*map(_encode, items[start : start + step]), ""]))
 
 
-def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Batch:
+def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Iterator[Batch]:
     """Parse a block, adding the keys that are new to `columns`."""
     lines = {number: line for number, line in block.lines() if line.strip()}
-    records: list[dict[str, Any]] = []
-    for number, line in lines.items():
+
+    def parse(number: int, line: str) -> dict[str, Any]:
         try:
             if not isinstance(record := json.loads(line), dict):
                 raise ValueError(f"found a {type(record).__name__}")
@@ -60,23 +63,27 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Batch
             problem = f"this is not a JSON object ({getattr(error, 'msg', error)})"
             advice = "write one whole object on each line, or one array of objects"
             raise source.error(f"{problem}; {advice}", f"{unit} {number}") from error
-        records.append(record)
-    columns[:] = dict.fromkeys(chain(columns, *records))
+        return record
 
     def column(position: int) -> list[Any]:
         return [record.get(columns[position]) for record in records]
 
     text = "\n".join(lines.values())
-    return Batch(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
+    for records in until_bad(map(parse, lines, lines.values())):
+        columns[:] = dict.fromkeys(chain(columns, *records))
+        yield Batch(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
 
 
 def as_lines(part: Labelled) -> str:
-    if part.table.format == "jsonl":
-        objects = [_decode(line) for batch in part.batches for line in str(batch.text).split("\n")]
-    else:
-        names = part.distinct_columns()
-        objects = [dict(zip(names, row, strict=True)) for row in zip(*part.values(), strict=True)]
-    for name, values in zip(part.added, part.answers(), strict=True):
-        for record, value in zip(objects, values, strict=True):
-            record[name] = value
-    return "\n".join([*map(_encode, objects), ""])
+    is_json = part.table.format == "jsonl"
+    names, own = ([], []) if is_json else (part.distinct_columns(), part.values())
+    rows = map(dict, map(zip, repeat(names + part.added), zip(*own, *part.answers(), strict=True)))
+    lines = (line for batch in part.batches for line in str(batch.text).split("\n")[: batch.size])
+    return "\n".join([*(map(_extended, lines, rows) if is_json else map(_encode, rows)), ""])
+
+
+def _extended(line: str, answers: dict[str, Any]) -> str:
+    try:
+        return msgspec.json.format(_join(_split(line) | answers), indent=0).decode()
+    except (msgspec.DecodeError, UnicodeError):  # NaN or half an emoji, which strict JSON lacks
+        return _encode(_decode(line) | answers)

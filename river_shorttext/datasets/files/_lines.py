@@ -1,28 +1,25 @@
 """Files without a header: bare texts, and fastText's `__label__` lines."""
 
 import re
+from collections.abc import Iterator
 
 from river_shorttext.datasets.files._source import Block, Source
-from river_shorttext.datasets.files.batch import Batch, Contents
+from river_shorttext.datasets.files.batch import Batch, Contents, until_bad
 
 FASTTEXT_LABELS = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 
-def read_texts(source: Source) -> Contents:
-    return ["text"], map(_texts, source.blocks())
-
-
 def read_fasttext(source: Source) -> Contents:
-    return ["text", "label"], (_parse_fasttext(source, block) for block in source.blocks())
+    pieces = (rows for block in source.blocks() for rows in until_bad(_parse(source, block)))
+    return ["text", "label"], map(_labelled, pieces)
 
 
-def _texts(block: Block) -> Batch:
+def as_texts(block: Block) -> Batch:
     texts = block.text.split("\n")[:-1]
     return Batch(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
 
 
-def _parse_fasttext(source: Source, block: Block) -> Batch:
-    rows = []
+def _parse(source: Source, block: Block) -> Iterator[tuple[str, str, int]]:
     for number, line in block.lines():
         labels = FASTTEXT_LABELS.findall(line)
         if line.count("__label__") > len(labels):  # as in `__label__a,__label__b`
@@ -30,5 +27,8 @@ def _parse_fasttext(source: Source, block: Block) -> Batch:
         if len(set(labels)) > 1:
             raise source.error(f"the text has {len(labels)} labels; keep one", f"line {number}")
         if line.strip():
-            rows.append((FASTTEXT_LABELS.sub("", line).strip(), "".join(labels[:1]), number))
+            yield FASTTEXT_LABELS.sub("", line).strip(), "".join(labels[:1]), number
+
+
+def _labelled(rows: list[tuple[str, str, int]]) -> Batch:
     return Batch(len(rows), lambda i: [row[i] for row in rows], lambda i: f"line {rows[i][2]}")

@@ -1,37 +1,40 @@
 """Parquet files, and folders of them."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import partial
+from contextlib import ExitStack
+from functools import lru_cache, partial
 from typing import IO, Any
 
 import pyarrow
-from pyarrow import dataset, parquet
+from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from river_shorttext.datasets.errors import DataError
 from river_shorttext.datasets.files._source import Source
 from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
-from river_shorttext.datasets.files.labelled import Labelled
+from river_shorttext.datasets.files.labelled import WIDE, Labelled
 
+DAMAGED = (pyarrow.ArrowException, OSError), "it is damaged or not Parquet ({})"
+CELLS = 8 * BATCH_CELLS  # in a batch, each of whose columns has a cost of its own
 GROUP_BYTES = 1 << 24  # the writer remembers every column of every group, so few is better
 
 
 def read(source: Source, _: object) -> Contents:
-    with _explained(source):
+    with source.explained(*DAMAGED):
         if source.is_folder:
-            folder = _folder(source.name)
-            names, source.total_rows = folder.schema.names, folder.count_rows()
-            size = BATCH_CELLS // max(len(names), 8) + 1
-            batches = folder.to_batches(batch_size=size, batch_readahead=1, fragment_readahead=1)
+            file = _folder(source.name)
+            names, source.total_rows = file.schema.names, file.count_rows()
+            batches = partial(file.to_batches, batch_readahead=1, fragment_readahead=1)
         else:
-            file = parquet.ParquetFile(source.stream, buffer_size=1 << 16, pre_buffer=False)
+            file = ParquetFile(source.stream, buffer_size=1 << 12, pre_buffer=False)
             names, source.total_rows = file.schema_arrow.names, file.metadata.num_rows
-            batches = file.iter_batches(BATCH_CELLS // max(len(names), 8) + 1, use_threads=False)
-    return names, _batches(source, batches)
+            batches = partial(file.iter_batches, use_threads=False)
+        return names, _batches(source, batches(batch_size=CELLS // max(len(names), 32) + 1))
 
 
 def _folder(path: str) -> Any:
     """The parts with the columns of all. A subfolder `label=007` is a column too, of strings."""
+    from pyarrow import dataset  # it imports pandas, which takes 60 MB
+
     parts = list(dataset.dataset(path, partitioning="hive").get_fragments())
     keys = {k: "string" for p in parts for k in dataset.get_partition_keys(p.partition_expression)}
     schemas = [*(part.physical_schema for part in parts), pyarrow.schema(keys)]
@@ -40,47 +43,36 @@ def _folder(path: str) -> Any:
 
 
 def _batches(source: Source, batches: Iterable[Any]) -> Iterator[Batch]:
-    with _explained(source):
+    with source.explained(*DAMAGED):
         for rows in batches:
-            yield Batch(len(rows), partial(_column, rows), source.count_rows(len(rows)), rows)
-
-
-def _column(rows: Any, position: int) -> Any:
-    return rows[position].to_pylist()
-
-
-@contextmanager
-def _explained(source: Source) -> Iterator[None]:
-    try:
-        yield
-    except (pyarrow.ArrowException, OSError) as error:
-        reason = str(error).partition("\n")[0]
-        raise source.error(f"it is damaged or not Parquet ({reason})") from error
+            column = lru_cache(2)(lambda i, rows=rows: rows[i].to_pylist())  # checked, then used
+            yield Batch(len(rows), column, source.count_rows(len(rows)), rows)
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:
+    tables, writer = map(_as_arrow, parts), None
     try:
         with ExitStack() as stack:
-            writer = None
-            for table in _groups(map(_as_arrow, parts)):
-                writer = writer or stack.enter_context(parquet.ParquetWriter(file, table.schema))
-                writer.write_table(table.cast(writer.schema))
+            while group := _group(tables):
+                few = {"write_statistics": group.column_names[:WIDE]}  # these stay in memory too
+                writer = writer or stack.enter_context(ParquetWriter(file, group.schema, **few))
+                writer.write_table(group.cast(writer.schema))
+                del group
     except (pyarrow.ArrowException, OverflowError) as error:
         raise DataError(f"Parquet cannot hold these rows ({error}); use --json") from error
 
 
-def _groups(tables: Iterator[Any]) -> Iterator[Any]:
-    for first in tables:
-        group, size = [first], first.nbytes
-        while size < GROUP_BYTES and (table := next(tables, None)) is not None:
-            group.append(table)
-            size += table.nbytes
-        yield pyarrow.concat_tables(group, promote_options="permissive")
+def _group(tables: Iterator[Any]) -> Any:
+    group, size = [], 0
+    while size < GROUP_BYTES and (table := next(tables, None)):
+        group.append(table)
+        size += table.get_total_buffer_size()
+    return group and pyarrow.concat_tables(group, promote_options="permissive")
 
 
 def _as_arrow(part: Labelled) -> Any:
     if part.table.format == "parquet":
-        columns = pyarrow.Table.from_batches([batch.original for batch in part.batches])
+        columns = pyarrow.Table.from_batches([b.original[: b.size] for b in part.batches])
     else:
         columns = pyarrow.table(part.values(), part.distinct_columns())
     kinds = [pyarrow.array(part.classes).type, pyarrow.float64()] * len(part.ranks)

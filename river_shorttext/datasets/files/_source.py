@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +18,8 @@ from river_shorttext.datasets.errors import DataError
 
 BLOCK_BYTES = 1 << 16  # larger blocks are slower: their rows outlive garbage collections
 MAX_LINE = 16_000_000
+UNDECODED = "\udfff"  # stands for bytes that are not text, so that the lines before them are kept
+codecs.register_error(__name__, lambda error: (UNDECODED, getattr(error, "end", 0)))
 
 
 class Block(NamedTuple):
@@ -65,6 +67,14 @@ class Source:
     def error(self, problem: str, place: str | None = None) -> DataError:
         return DataError(f"{self.name}{f', {place}' if place else ''}: {problem}")
 
+    @contextmanager
+    def explained(self, errors: Any, problem: str) -> Iterator[None]:
+        """Turn a library's `errors` into the `problem`, with their reason in its braces."""
+        try:
+            yield
+        except errors as error:
+            raise self.error(problem.format(str(error).partition("\n")[0])) from error
+
     def count_rows(self, rows: int) -> Callable[[int], str]:
         """Count some more rows as read, and return what says where each of them is."""
         first, self.rows_read = self.rows_read + 1, self.rows_read + rows
@@ -104,23 +114,24 @@ class Source:
             given = webencodings.Encoding(encoding, codecs.lookup(encoding))
         except LookupError as error:
             raise self.error(f"{error}; give --encoding a name such as cp1252") from error
-        decoder = webencodings.IncrementalDecoder(given, "strict")  # a byte-order mark overrules it
+        decoder = webencodings.IncrementalDecoder(given, __name__)  # a byte-order mark overrules it
         decode = io.IncrementalNewlineDecoder(decoder, translate=True).decode
         read = self.stream.read1 if self.is_pipe else self.stream.read
         data = None
         while data != b"":
             try:
                 text = decode(data := read(BLOCK_BYTES), final=not data)
-                if self._line == 1 and 4 * text.count("\0") > len(text):
-                    raise UnicodeError  # as UTF-16 without its mark, which is also valid UTF-8
-            except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):
-                    self._line += error.object.count(b"\n", 0, error.start)
-                problem = f"this is not {(decoder.encoding or given).name} text; save it as UTF-8"
-                advice = "name its encoding with --encoding (encoding= in Python), such as cp1252"
-                raise self.error(f"{problem}, or {advice}", f"line {self._line}") from error
+            except UnicodeError:
+                text = UNDECODED
             except Exception as error:  # each decompressor has its own
                 raise self.error(f"{error}; get a fresh copy", f"line {self._line}") from error
+            text, is_bad, _ = text.partition(UNDECODED)
+            if self._line == 1 and 4 * text.count("\0") > len(text):
+                text, is_bad = "", UNDECODED  # UTF-16 without its mark is also valid UTF-8
             self.is_marked = decoder.encoding is not given
             self._line += text.count("\n")
             yield text
+            if is_bad:
+                problem = f"this is not {(decoder.encoding or given).name} text; save it as UTF-8"
+                advice = "name its encoding with --encoding (encoding= in Python), such as cp1252"
+                raise self.error(f"{problem}, or {advice}", f"line {self._line}")

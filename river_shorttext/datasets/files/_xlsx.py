@@ -1,36 +1,43 @@
 """Excel workbooks. Columns are read as strings, as they would be from the sheet saved as CSV."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime, time, timedelta
+from functools import cache
 from itertools import chain, islice
 from typing import IO, Any
 
-import python_calamine as calamine
+import openpyxl
 import xlsxwriter
+from openpyxl.utils.escape import unescape
 
 from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._grid import Grid
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Wanted
+from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Grid, Wanted
 from river_shorttext.datasets.files._source import Source
 from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
 from river_shorttext.datasets.files.labelled import Labelled, as_cell, plain
 
+DAMAGED = "it is damaged, locked or not an xlsx workbook ({}); save it again as xlsx or CSV"
 LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
 TIME_FORMATS: dict[type, str] = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss"}
 TIME_FORMATS |= {time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
+# openpyxl has already made a shared string's escaped `_x0041_` look like an escape.
+ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
 
 
 def read(source: Source, wanted: Wanted) -> Contents:
+    with source.explained(Exception, DAMAGED):  # whatever the zip and XML readers raise
+        book = openpyxl.load_workbook(source.stream, read_only=True, data_only=True)
     candidates, found = [], {}
-    for sheet in _visible_sheets(source):
-        rows: Iterator[Any] = sheet.iter_rows(preserve_errors=True)
+    for sheet in (sheet for sheet in book.worksheets if sheet.sheet_state == "visible"):
+        height, width, rows = sheet.max_row or 0, sheet.max_column or 0, _cells(source, sheet)
         for above, row in enumerate(islice(rows, MAX_HEADER_LINE)):
-            candidates.append(columns := wanted.columns(list(map(_as_text, row))))
-            if not wanted.missing(columns):
-                found[sheet.name] = columns, rows if wanted.header else chain([row], rows)
-                source.rows_read, source.total_rows = above + wanted.header, sheet.total_height + 1
+            candidates.append(columns := wanted.columns(_as_texts(row, width)))
+            if any(map(_as_text, row)) and not wanted.missing(columns):
+                found[sheet.title] = columns, rows if wanted.header else chain([row], rows)
+                source.rows_read, source.total_rows = above + wanted.header, height
                 break
     if not found:
         raise wanted.not_found(source, candidates)
@@ -38,35 +45,41 @@ def read(source: Source, wanted: Wanted) -> Contents:
         sheets = " and ".join(map(repr, found))
         raise source.error(f"sheets {sheets} have these columns; hide all but the one to read")
     [(header, rest)] = found.values()
-    return header, _batches(Grid(source, header, wanted), rest)
+    return header, _batches(Grid(source, header, wanted, "give every column a name"), rest)
 
 
-def _visible_sheets(source: Source) -> Iterator[calamine.CalamineSheet]:
-    try:
-        workbook = calamine.load_workbook(source.stream)
-        for about in workbook.sheets_metadata:
-            if about.visible == calamine.SheetVisibleEnum.Visible:
-                yield workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-    except calamine.CalamineError as error:
-        problem = f"it is damaged, locked or not an xlsx workbook ({error})"
-        raise source.error(f"{problem}; save it again as xlsx or CSV") from error
+def _cells(source: Source, sheet: Any) -> Iterator[Any]:
+    with source.explained(Exception, DAMAGED):
+        sheet.reset_dimensions()  # some programs state too few, and the rest would be cut off
+        yield from sheet.iter_rows()
 
 
-def _batches(grid: Grid, rows: Iterator[list[Any]]) -> Iterator[Batch]:
-    while typed := list(islice(rows, BATCH_CELLS // max(len(grid.header), 8))):
-        texts = [list(map(_as_text, row)) for row in typed]
-        yield grid.batch(texts, grid.source.count_rows(len(typed)), typed)
+def _batches(grid: Grid, rows: Iterator[Any]) -> Iterator[Batch]:
+    width = len(grid.header)
+    while chunk := list(islice(rows, BATCH_CELLS // 8 // width + 1)):  # a cell is a large object
+        typed = [[*row, *[None] * width][:width] for row in chunk]
+        place = grid.source.count_rows(len(chunk))
+        yield from grid.batches([_as_texts(row, width) for row in chunk], place, typed)
 
 
-def _as_text(value: Any) -> str:
-    match value:
-        case str():
-            return value.replace("\r\n", "\n")
-        case bool():
+def _as_texts(cells: Any, width: int) -> list[str]:
+    """At least `width` texts, and no blank one at the end beyond those."""
+    texts = [*map(_as_text, cells), *[""] * (width - len(cells))]
+    while len(texts) > width and not texts[-1].strip():
+        texts.pop()
+    return texts
+
+
+def _as_text(cell: Any) -> str:
+    match cell.value:
+        case str(text):
+            return ESCAPE.sub(lambda found: unescape(found[0]), text).replace("\r\n", "\n")
+        case bool(value):
             return str(value).upper()
-        case float() if value.is_integer():
-            return str(int(value))
-    return str(value.value if isinstance(value, calamine.CellError) else value)
+        case int(value) | float(value) if value % 1 == 0:
+            digits = len(cell.number_format) if set(cell.number_format) == {"0"} else 1
+            return str(int(value)).zfill(digits)  # 7 in the format 000 shows as 007
+    return as_cell(cell.value)
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:
@@ -75,10 +88,10 @@ def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:
         options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         with xlsxwriter.Workbook(draft, options) as book:
             sheet = book.add_worksheet("Predictions")
-            styles = {kind: book.add_format({"num_format": f}) for kind, f in TIME_FORMATS.items()}
+            style = cache(lambda shown: book.add_format({"num_format": shown}))
             for number, row in enumerate(_rows(parts)):
                 for column, value in enumerate(row):
-                    if _write_cell(sheet, (number, column), value, styles):
+                    if _write_cell(sheet, (number, column), value, style):
                         raise DataError(f"a sheet holds at most {LIMITS}; write CSV instead")
         draft.seek(0)
         shutil.copyfileobj(draft, file)
@@ -95,17 +108,18 @@ def _rows(parts: Iterable[Labelled]) -> Iterator[Iterable[Any]]:
         yield from map(chain, own, zip(*part.answers(), strict=True))
 
 
-def _write_cell(sheet: Any, at: tuple[int, int], value: Any, styles: dict[Any, Any]) -> Any:
+def _write_cell(sheet: Any, at: tuple[int, int], value: Any, style: Any) -> Any:
     """Write what Excel holds exactly, or else text, which never becomes a formula. 0 is success."""
+    shown = getattr(value, "number_format", TIME_FORMATS.get(type(value)))
+    if hasattr(value, "number_format"):  # a cell that was read
+        value = _as_text(value) if isinstance(value.value, str) else value.value
     if value is None or value == "":
         return 0
-    if isinstance(value, calamine.CellError):
-        value = value.value
-    elif type(value) in styles:
+    if type(value) in TIME_FORMATS:
         if getattr(value, "tzinfo", None) is None and getattr(value, "year", 1901) > 1900:
-            return sheet.write_datetime(*at, value, styles[type(value)])
+            return sheet.write_datetime(*at, value, style(shown))
     elif isinstance(number := plain(value), int | float) and abs(number) < 1e15:
-        return sheet.write(*at, number)
+        return sheet.write(*at, number, shown and style(shown))
     text = as_cell(value).encode(errors="backslashreplace").decode()
     if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
         return sheet.write_rich_string(*at, "<", "r", text[2:])

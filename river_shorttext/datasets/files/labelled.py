@@ -17,6 +17,7 @@ from river_shorttext.datasets.files.batch import Batch
 from river_shorttext.datasets.files.table import Table
 
 PART_BATCHES = 16  # a batch's size is bounded however wide its rows are, so a part's is too
+WIDE = 100  # with more columns, predicting is too small a share of the work to read ahead for it
 STEPS = 10_000  # confidence is given to four decimals
 
 Ranks = list[tuple[list[Any], Floats]]  # each row's best label and its probability, then the next
@@ -45,7 +46,6 @@ class Labelled:
         return list(map(list, map(chain.from_iterable, pieces)))
 
     def answers(self) -> list[list[Any]]:
-        """The added columns."""
         return [column for labels, shares in self.ranks for column in (labels, shares.tolist())]
 
 
@@ -63,7 +63,9 @@ def label_table(
 
     def answered(parts: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
         # The first stays in this thread, so that Ctrl-C need not wait for compilation.
-        yield from starmap(answer, parts if table.is_pipe else islice(parts, 1))
+        yield from starmap(
+            answer, parts if table.is_pipe or len(table.columns) > WIDE else islice(parts, 1)
+        )
         yield from in_two_threads(answer, parts)
 
     added = None
@@ -93,8 +95,8 @@ def plain(value: Any) -> Any:
 
 def _gathered(table: Table) -> Iterator[tuple[list[str], list[Batch], list[str]]]:
     """The columns so far, some batches, and their texts."""
-    coming = iter(table)
-    while batches := list(islice(coming, 1 if table.is_pipe else PART_BATCHES)):
+    coming, is_single = iter(table), table.is_pipe or table.format == "parquet"
+    while batches := list(islice(coming, 1 if is_single else PART_BATCHES)):
         yield table.columns.copy(), batches, list(chain.from_iterable(map(table.texts, batches)))
 
 

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from typing import Any, cast
+from operator import length_hint
+from typing import cast
 
 from river_shorttext.datasets.files import _delimited, _lines
 from river_shorttext.datasets.files._header import Wanted, find
@@ -21,22 +22,9 @@ class Table(AbstractContextManager["Table", None]):
     Opening it reads as far as the header. From a pipe, each batch holds the rows that have arrived,
     so nothing waits for a later line. Anything that cannot be read raises `DataError`.
 
-    Parameters
-    ----------
-    path, encoding, format, header
-        As for `TextFile`.
-    required
-        Names of the columns that must be there, the text's first. They identify the header and the
-        delimiter. Case and surrounding spaces do not matter.
-
-    Attributes
-    ----------
-    columns
-        The column names in order. For JSON Lines the list grows when a new key appears.
-    positions
-        Where each required column is in `columns`.
-    name, format, delimiter, is_pipe, is_marked
-        What to call the file, its format and delimiter, and whether it has a byte-order mark.
+    `required` names the columns that must be there, the text's first: they identify the header and
+    the delimiter, and `positions` says where they are in `columns`. For JSON, `columns` grows when
+    a new key appears. `is_marked` tells of a byte-order mark. The rest is as for `TextFile`.
     """
 
     def __init__(
@@ -63,7 +51,12 @@ class Table(AbstractContextManager["Table", None]):
         self.close()
 
     def __iter__(self) -> Iterator[Batch]:
-        return (batch for batch in self._batches if batch.size)
+        for batch in self._batches:
+            good, problem = min(self._faults(batch), default=(batch.size, ""))
+            if good:
+                yield batch.head(good) if problem else batch
+            if problem:
+                raise self._source.error(problem, batch.place(good))
 
     def close(self) -> None:
         self._resources.close()
@@ -79,25 +72,23 @@ class Table(AbstractContextManager["Table", None]):
 
     def texts(self, batch: Batch) -> list[str]:
         """Return the first required column as strings. A null or NaN is an empty text."""
-        values = self.scalars(batch, self.positions[0])
-        if set(map(type, values)) == {str}:
+        if set(map(type, values := batch.column(self.positions[0]))) == {str}:
             return values
-        if self.format == "jsonl":
-            key = self.columns[self.positions[0]]
-            for row, record in enumerate(batch.original):
-                if key not in record:
-                    problem = f"the object has no {key!r}; add it, as null if there is no text"
-                    raise self._source.error(problem, batch.place(row))
         return ["" if value is None or value != value else str(value) for value in values]
 
-    def scalars(self, batch: Batch, position: int) -> list[Any]:
-        """Return a column, refusing values that can be neither a text nor a label."""
-        values = batch.column(position)
-        if self.format in ("jsonl", "parquet") and not set(map(type, values)) <= SCALARS:
-            row = next(i for i, value in enumerate(values) if type(value) not in SCALARS)
-            problem = f"{self.columns[position]!r} holds a {type(values[row]).__name__}"
-            raise self._source.error(f"{problem}; make it one string or number", batch.place(row))
-        return values
+    def _faults(self, batch: Batch) -> Iterator[tuple[int, str]]:
+        """The rows that have no text, or a value that can be neither a text nor a label."""
+        for position in self.positions if self.format in ("jsonl", "parquet", "fasttext") else ():
+            key, kinds = self.columns[position], list(map(type, values := batch.column(position)))
+            if max(map(length_hint, values), default=0) > (most := _delimited.MAX_FIELD):
+                row = next(i for i, value in enumerate(values) if length_hint(value) > most)
+                yield row, f"{key!r} has over {most:,} characters; shorten it"
+            for kind in set(kinds) - SCALARS:
+                problem = f"{key!r} holds a {kind.__name__}; make it one string or number"
+                yield kinds.index(kind), problem
+            if self.format == "jsonl" and position == self.positions[0] and type(None) in kinds:
+                problem = f"the object has no {key!r}; add it, as null if there is no text"
+                yield from ((i, problem) for i, row in enumerate(batch.original) if key not in row)
 
     def _choose_format(self, format: str | None) -> str:
         source, suffix = self._source, suffix_of(self.name)
@@ -125,7 +116,7 @@ class Table(AbstractContextManager["Table", None]):
             case "fasttext":
                 return _lines.read_fasttext(source)
             case "lines":
-                return _lines.read_texts(source)
+                return ["text"], map(_lines.as_texts, source.blocks())
         self.delimiter, contents = _delimited.read(source, wanted, self.format)
         return contents
 

@@ -1,6 +1,8 @@
 """A file of labelled texts as a River data set."""
 
 import os
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import Any
@@ -8,7 +10,6 @@ from typing import Any
 from river.datasets import base
 
 from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._spellings import Spellings
 from river_shorttext.datasets.files.table import Table
 
 Rows = tuple[list[Any], list[Any]]  # texts and their labels
@@ -39,15 +40,6 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         The number of rows skipped for lack of a label in the latest pass.
     progress
         The fraction of the file read in the latest pass, or `None` if that is unknown.
-
-    Examples
-    --------
-    >>> import pathlib, tempfile
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = pathlib.Path(folder, "tickets.csv")
-    ...     _ = path.write_text("Message;Team\\ncard refused;billing\\nhello;\\nparcel lost;007\\n")
-    ...     list(TextFile(path, text="message", label="team"))
-    [('card refused', 'billing'), ('parcel lost', '007')]
     """
 
     def __init__(
@@ -92,7 +84,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read."""
         spellings = Spellings(self.classes)
         for batch in table:
-            texts, labels = table.texts(batch), table.scalars(batch, table.positions[1])
+            texts, labels = table.texts(batch), batch.column(table.positions[1])
             if respelt := spellings.changes(labels):
                 labels = list(map(respelt.get, labels, labels))
                 keep = [label is not None for label in labels]
@@ -107,8 +99,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
 
 
 def regrouped(batches: Iterator[Rows], size: int) -> Iterator[Rows]:
-    texts: list[Any] = []
-    labels: list[Any] = []
+    texts, labels = list[Any](), list[Any]()
     for new_texts, new_labels in batches:
         texts += new_texts
         labels += new_labels
@@ -118,3 +109,33 @@ def regrouped(batches: Iterator[Rows], size: int) -> Iterator[Rows]:
         del texts[:whole], labels[:whole]
     if texts:
         yield texts, labels
+
+
+class Spellings(dict[Any, Any]):
+    """Maps a label to the class that it spells, or to `None` if it is blank or NaN.
+
+    One that spells none starts a class. Without `classes`, a string never spells a number.
+    """
+
+    def __init__(self, classes: Sequence[Any] | None) -> None:
+        super().__init__((label, label) for label in classes or ())
+        self._by_kind = classes is None
+        self._classes = {self._key(label): label for label in reversed(classes or ())}
+
+    def changes(self, labels: list[Any]) -> dict[Any, Any]:
+        """Those of the labels that are blank or spelt otherwise."""
+        return {y: self[y] for y in dict.fromkeys(labels) if self[y] != y or y is None}
+
+    def __missing__(self, label: Any) -> Any:
+        tidy = unicodedata.normalize("NFC", label.strip()) if isinstance(label, str) else label
+        if tidy in (None, "") or tidy != tidy:
+            return None
+        return self.setdefault(label, self._classes.setdefault(self._key(tidy), tidy))
+
+    def _key(self, label: Any) -> tuple[str, bool]:
+        text = unicodedata.normalize("NFC", str(label).strip())
+        if whole_number := re.fullmatch(r"(0|-?[1-9][0-9]*)\.0+", text):
+            text = whole_number[1]
+        elif text in ("True", "TRUE", "False", "FALSE"):
+            text = text.lower()
+        return text, self._by_kind and isinstance(label, str)

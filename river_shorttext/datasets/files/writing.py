@@ -15,7 +15,7 @@ from xopen import xopen
 
 from river_shorttext.core.files import replacing
 from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._formulas import guarded, unguarded
+from river_shorttext.datasets.files._delimited import guarded, unguarded
 from river_shorttext.datasets.files.formats import COMPRESSIONS, module_of
 from river_shorttext.datasets.files.labelled import STEPS, Labelled, as_cell
 
