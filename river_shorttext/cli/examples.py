@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from river_shorttext.cli import printing
-from river_shorttext.cli.grouping import Backlog, Rows
+from river_shorttext.cli.grouping import Backlog
 from river_shorttext.cli.inputs import Input
 from river_shorttext.cli.labels import LabelWatch
 from river_shorttext.datasets import Table, TextFile
-from river_shorttext.datasets.files.text_file import regrouped
+from river_shorttext.datasets.text_file import Examples, regrouped
 from river_shorttext.features.batch import pick
 from river_shorttext.features.order import mixed_order
 from river_shorttext.models.protocol import ModelView
@@ -32,12 +32,12 @@ class LabelledFile:
         for inputs, labels in self.batches(4096):
             yield from zip(inputs, labels, strict=True)
 
-    def batches(self, size: int) -> Iterator[Rows]:
+    def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
         with self.file.open() as table:
             yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
 
-    def _mixed(self, batches: Iterator[Rows]) -> Iterator[Rows]:
+    def _mixed(self, batches: Iterator[Examples]) -> Iterator[Examples]:
         backlog = Backlog(self.keep_order)
         while backlog.is_open and (batch := next(batches, None)):
             backlog.add(batch)
@@ -59,7 +59,7 @@ class LabelledFile:
         if rows := self.file.unlabelled:
             printing.line(f"Skipped {printing.counted(rows, 'row')} without a label.")
 
-    def arrivals(self, table: Table) -> Iterator[Rows]:
+    def arrivals(self, table: Table) -> Iterator[Examples]:
         """The rows of the opened file as they are read, some hundreds at a time."""
         for texts, labels in self.file.labelled(table):
             self.labels.add(labels)

@@ -9,9 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from river_shorttext.datasets.text_file import Examples
 from river_shorttext.features import order
-
-Rows = tuple[list[Any], list[Any]]  # inputs and their labels
 
 _IN_MEMORY = 2**25  # bytes
 _ONE_LABEL = 0.95  # input with this share of one label may be a sorted file's first class
@@ -31,7 +30,7 @@ class Backlog:
     def is_grouped(self) -> bool:
         return bool(self._runs) and order.Runs.join(self._runs).are_grouped()
 
-    def add(self, batch: Rows) -> None:
+    def add(self, batch: Examples) -> None:
         """If the input no longer looks sorted, the backlog closes and should be released."""
         codes = np.fromiter(map(self._codes.__getitem__, batch[1]), np.int64)
         self._runs.append(order.Runs.of(codes))
@@ -41,7 +40,7 @@ class Backlog:
             runs = order.Runs.join(self._runs)
             self.is_open = runs.sizes.max() >= _ONE_LABEL * self.rows or runs.are_grouped()
 
-    def release(self) -> Iterator[Rows]:
+    def release(self) -> Iterator[Examples]:
         """Empty it. Grouped rows are dealt out, so that each batch has its share of each class."""
         file, batches, is_grouped = self._file, len(self._runs), self.is_grouped
         self._file, self._runs, self.rows = _scratch_file(), [], 0
@@ -51,7 +50,7 @@ class Backlog:
             yield from _dealt(stored, batches) if is_grouped else stored
 
 
-def _dealt(batches: Iterator[Rows], hands: int) -> Iterator[Rows]:
+def _dealt(batches: Iterator[Examples], hands: int) -> Iterator[Examples]:
     with _scratch_file() as file:
         places: list[list[int]] = [[] for _ in range(hands)]
         for inputs, labels in batches:

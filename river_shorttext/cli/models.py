@@ -71,10 +71,6 @@ def view_of(model: "base.Estimator") -> "ModelView":
     return ModelView(model)
 
 
-def labels_of(view: "ModelView") -> list[object]:
-    return view.classifier.labels
-
-
 def load(path: Path, trained: bool = False) -> "ModelView":
     from river_shorttext.models.base import TableClassifier
 

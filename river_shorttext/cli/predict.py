@@ -12,7 +12,7 @@ from river_shorttext.cli import inputs, models, options, printing
 from river_shorttext.core.progress import progress_bar
 
 if TYPE_CHECKING:
-    from river_shorttext.datasets.files.labelled import Labelled
+    from river_shorttext.files.labelled import Labelled
 
 _LIKE_INPUT = {"csv": "csv", "jsonl": "jsonl", "parquet": "csv", "xlsx": "csv"}  # others: TSV
 
@@ -55,16 +55,15 @@ def predict(
     If FILE has a column of either name, the new ones are predicted_label and
     predicted_confidence. On a pipe, each line is answered as it arrives.
     """
-    from river_shorttext.cli.ranking import ranked
-    from river_shorttext.datasets.files import formats, labelled, writing
+    from river_shorttext.files import formats, labelling, writing
 
     output = None if output == Path("-") else output
     inputs.check_output(output or sys.stdout, input=source.file, model=model_path)
     named = formats.SUFFIXES.get(formats.suffix_of(output)) if output else None
     if as_json and named not in (None, "jsonl"):
         raise click.UsageError(f"--json writes JSON Lines, which {output} is not")
-    model, tally = models.load(model_path, trained=True), Counter[str]()
-    answer = functools.partial(ranked, model, top)
+    view, tally = models.load(model_path, trained=True), Counter[str]()
+    answer, classes = functools.partial(view.ranked, top=top), view.classifier.labels
     quiet = False if output is None and sys.stdout.isatty() else None
     with (
         models.working(),
@@ -81,7 +80,7 @@ def predict(
                 tally.update(rows=len(confidence), doubtful=doubtful)
                 bar.update(table.progress, f"{tally['rows']:,} rows")
 
-        parts = labelled.label_table(table, answer, models.labels_of(model), min_confidence, prefix)
+        parts = labelling.label_table(table, answer, classes, min_confidence, prefix)
         format = "jsonl" if as_json else named or _LIKE_INPUT.get(table.format, "tsv")
         writing.write(watched(parts), file, format)
     if output:

@@ -14,9 +14,10 @@ from river import base
 import river_shorttext as rst
 from river_shorttext.cli import printing, signals
 from river_shorttext.cli.examples import LabelledFile
-from river_shorttext.cli.grouping import Backlog, Rows
+from river_shorttext.cli.grouping import Backlog
 from river_shorttext.cli.labels import IdsAsLabels
 from river_shorttext.core.progress import progress_bar
+from river_shorttext.datasets.text_file import Examples
 from river_shorttext.models.protocol import Learner
 
 
@@ -134,7 +135,7 @@ class Training:
         self._examples.interleaved |= (is_grouped := self._backlog.is_grouped)
         self._learn(self._backlog.release(), keep_order=not is_grouped)
 
-    def _learn(self, batches: Iterable[Rows], keep_order: bool) -> None:
+    def _learn(self, batches: Iterable[Examples], keep_order: bool) -> None:
         learnt = self._checkpoints.learnt
         try:
             for texts, labels in batches:

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from river.datasets import base
 
-from river_shorttext.datasets.errors import DataError
+from river_shorttext.files.errors import DataError
 
 Pair = tuple[str, str]
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from river_shorttext.datasets._download import DownloadedDataset, Pair
-from river_shorttext.datasets.files import TextFile
+from river_shorttext.datasets.text_file import TextFile
 
 STCKA = "AIRobotZhang/STCKA/f89df1ef44fe7f808ba077b3e9e90c6bd29d39f8/dataset"
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._source import Source
-from river_shorttext.datasets.files.batch import Batch, until_bad
+from river_shorttext.files._source import Source
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.records import Records, until_bad
 
 MAX_HEADER_LINE = 100  # how far down a header may be, under titles and notes
 
@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
         candidates = [names for names in candidates if any(map(str.strip, names))]
         if not candidates:
             return source.error("it is empty; it needs at least one row")
-        # It is the first line as wide as the rows. Cut at a wrong delimiter, few lines are alike.
+        # Take the first line of the commonest width, if a sixth of the lines have that width.
         widths = Counter(len(names) for names in candidates if len(names) > 1).most_common(1)
         usual = next((width for width, lines in widths if 6 * lines >= len(candidates)), None)
         best = next((names for names in candidates if len(names) == usual), candidates[0])
@@ -66,13 +66,13 @@ class Grid:
 
     def batches(
         self, rows: list[list[str]], place: Callable[[int], str], typed: Any = None
-    ) -> Iterable[Batch]:
+    ) -> Iterable[Records]:
         width, key = len(self.header), find(self.header, self.wanted.names[0])[0]
         if set(map(len, rows)) == {width}:
             cells = list(chain.from_iterable(rows))
             keys = cells[key::width]
             if self.header[key] not in keys and all(map(str.strip, keys)):  # the usual case
-                return [Batch(len(rows), lambda i: cells[i::width], place, typed)]
+                return [Records(len(rows), lambda i: cells[i::width], place, typed)]
 
         def is_kept(i: int) -> bool:
             if (self.wanted.header and rows[i] == self.header) or not "".join(rows[i]).strip():
@@ -83,9 +83,9 @@ class Grid:
                 raise self.source.error(f"{problem}; {self.advice}", place(i))
             return True
 
-        def gather(kept: list[int]) -> Batch:
+        def gather(kept: list[int]) -> Records:
             cells = [cell for i in kept for cell in rows[i] + [""] * (width - len(rows[i]))]
             original = typed and [typed[i] for i in kept]
-            return Batch(len(kept), lambda i: cells[i::width], lambda i: place(kept[i]), original)
+            return Records(len(kept), lambda i: cells[i::width], lambda i: place(kept[i]), original)
 
         return map(gather, until_bad(filter(is_kept, range(len(rows)))))

@@ -7,11 +7,11 @@ from contextlib import AbstractContextManager, ExitStack
 from operator import length_hint
 from typing import cast
 
-from river_shorttext.datasets.files import _delimited, _lines
-from river_shorttext.datasets.files._header import Wanted, find
-from river_shorttext.datasets.files._source import Source
-from river_shorttext.datasets.files.batch import Batch, Contents
-from river_shorttext.datasets.files.formats import FORMATS, SUFFIXES, module_of, suffix_of
+from river_shorttext.files import _delimited, _lines
+from river_shorttext.files._header import Wanted, find
+from river_shorttext.files._source import Source
+from river_shorttext.files.formats import FORMATS, SUFFIXES, module_of, suffix_of
+from river_shorttext.files.records import Contents, Records
 
 SCALARS = {str, int, float, bool, type(None)}
 
@@ -50,7 +50,7 @@ class Table(AbstractContextManager["Table", None]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[Records]:
         for batch in self._batches:
             good, problem = min(self._faults(batch), default=(batch.size, ""))
             if good:
@@ -66,17 +66,17 @@ class Table(AbstractContextManager["Table", None]):
         """The fraction read so far, or `None` if the size is unknown."""
         return self._source.progress
 
-    def rows(self, batch: Batch) -> list[tuple[object, ...]]:
+    def rows(self, batch: Records) -> list[tuple[object, ...]]:
         """Return a batch's rows, each with a value for every column."""
         return list(zip(*map(batch.column, range(len(self.columns))), strict=True))
 
-    def texts(self, batch: Batch) -> list[str]:
+    def texts(self, batch: Records) -> list[str]:
         """Return the first required column as strings. A null or NaN is an empty text."""
         if set(map(type, values := batch.column(self.positions[0]))) == {str}:
             return values
         return ["" if value is None or value != value else str(value) for value in values]
 
-    def _faults(self, batch: Batch) -> Iterator[tuple[int, str]]:
+    def _faults(self, batch: Records) -> Iterator[tuple[int, str]]:
         """The rows that have no text, or a value that can be neither a text nor a label."""
         for position in self.positions if self.format in ("jsonl", "parquet", "fasttext") else ():
             key, kinds = self.columns[position], list(map(type, values := batch.column(position)))

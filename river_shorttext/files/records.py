@@ -8,8 +8,8 @@ BATCH_CELLS = 32_768  # for formats that are not read in blocks of text
 
 
 @dataclass(frozen=True)
-class Batch:
-    """Consecutive rows of a `Table`. A column is only built when it is asked for."""
+class Records:
+    """A batch of consecutive rows of a `Table`. A column is only built when it is asked for."""
 
     size: int
     column: Callable[[int], list[Any]]  # the values under `Table.columns[i]`
@@ -17,7 +17,7 @@ class Batch:
     original: Any = None  # untouched: JSON's dicts, a sheet's rows or a `pyarrow.RecordBatch`
     text: str | None = None  # the rows as they were read, if that is one on each line
 
-    def head(self, n: int) -> "Batch":
+    def head(self, n: int) -> "Records":
         return replace(self, size=n, column=lambda i: self.column(i)[:n])
 
 
@@ -31,4 +31,4 @@ def until_bad(rows: Iterable[Any]) -> Iterator[list[Any]]:
 
 
 # A reader gives the column names as soon as it has found them, and the rows on demand.
-Contents = tuple[list[str], Iterator[Batch]]
+Contents = tuple[list[str], Iterator[Records]]

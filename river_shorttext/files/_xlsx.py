@@ -13,11 +13,11 @@ import openpyxl
 import xlsxwriter
 from openpyxl.utils.escape import unescape
 
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Grid, Wanted
-from river_shorttext.datasets.files._source import Source
-from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
-from river_shorttext.datasets.files.labelled import Labelled, as_cell, plain
+from river_shorttext.files._header import MAX_HEADER_LINE, Grid, Wanted
+from river_shorttext.files._source import Source
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.labelled import Labelled, as_cell, plain
+from river_shorttext.files.records import BATCH_CELLS, Contents, Records
 
 DAMAGED = "it is damaged, locked or not an xlsx workbook ({}); save it again as xlsx or CSV"
 LIMITS = "1,048,576 rows, 16,384 columns and 32,767 characters in a cell"
@@ -54,7 +54,7 @@ def _cells(source: Source, sheet: Any) -> Iterator[Any]:
         yield from sheet.iter_rows()
 
 
-def _batches(grid: Grid, rows: Iterator[Any]) -> Iterator[Batch]:
+def _batches(grid: Grid, rows: Iterator[Any]) -> Iterator[Records]:
     width = len(grid.header)
     while chunk := list(islice(rows, BATCH_CELLS // 8 // width + 1)):  # a cell is a large object
         typed = [[*row, *[None] * width][:width] for row in chunk]

@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 
-from river_shorttext.datasets.files._header import MAX_HEADER_LINE, Grid, Wanted
-from river_shorttext.datasets.files._source import Block, Source
-from river_shorttext.datasets.files.batch import Batch, Contents
+from river_shorttext.files._header import MAX_HEADER_LINE, Grid, Wanted
+from river_shorttext.files._source import Block, Source
+from river_shorttext.files.records import Contents, Records
 
 MAX_FIELD = 1_000_000
 
@@ -107,7 +107,7 @@ def _uses_quoting(text: str, width: int) -> bool | None:
 
 def _batches(
     grid: Grid, blocks: Iterator[Block], delimiter: str, quoted: bool | None, padded: bool
-) -> Iterator[Batch]:
+) -> Iterator[Records]:
     unfinished = fault = None  # the start of a row whose quoted cell goes on in the next block
     for line, text in blocks:
         if unfinished:

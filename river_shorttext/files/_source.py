@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import webencodings
 from xopen import xopen
 
-from river_shorttext.datasets.errors import DataError
+from river_shorttext.files.errors import DataError
 
 BLOCK_BYTES = 1 << 16  # larger blocks are slower: their rows outlive garbage collections
 MAX_LINE = 16_000_000

@@ -9,10 +9,10 @@ from typing import Any
 
 from river.datasets import base
 
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files.table import Table
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.table import Table
 
-Rows = tuple[list[Any], list[Any]]  # texts and their labels
+Examples = tuple[list[Any], list[Any]]  # texts and their labels
 
 
 class TextFile(base.Dataset[tuple[str, Any]]):
@@ -65,7 +65,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
             for texts, labels in self.labelled(table):
                 yield from zip(texts, labels, strict=True)
 
-    def batches(self, size: int = 4096) -> Iterator[Rows]:
+    def batches(self, size: int = 4096) -> Iterator[Examples]:
         """Yield `(texts, labels)` with `size` rows, or fewer at the end. This is the fast path."""
         if size < 1:
             raise ValueError(f"size must be at least 1, not {size}")
@@ -80,7 +80,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         layout: dict[str, Any] = {"encoding": self.encoding, "format": self.format}
         return Table(self.path, [self.text, self.label], header=self.header, **layout)
 
-    def labelled(self, table: Table) -> Iterator[Rows]:
+    def labelled(self, table: Table) -> Iterator[Examples]:
         """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read."""
         spellings = Spellings(self.classes)
         for batch in table:
@@ -98,7 +98,7 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         return super()._repr_content | {"Path": os.fspath(self.path)}
 
 
-def regrouped(batches: Iterator[Rows], size: int) -> Iterator[Rows]:
+def regrouped(batches: Iterator[Examples], size: int) -> Iterator[Examples]:
     texts, labels = list[Any](), list[Any]()
     for new_texts, new_labels in batches:
         texts += new_texts

@@ -14,10 +14,10 @@ import numpy as np
 from xopen import xopen
 
 from river_shorttext.core.files import replacing
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._delimited import guarded, unguarded
-from river_shorttext.datasets.files.formats import COMPRESSIONS, module_of
-from river_shorttext.datasets.files.labelled import STEPS, Labelled, as_cell
+from river_shorttext.files._delimited import guarded, unguarded
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.formats import COMPRESSIONS, module_of
+from river_shorttext.files.labelled import STEPS, Labelled, as_cell
 
 # Looking a number up is several times faster than formatting it.
 DECIMALS = np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)

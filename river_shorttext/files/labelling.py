@@ -1,52 +1,19 @@
-"""A table's rows with a model's answers beside them."""
+"""Running a table's rows through a model."""
 
-import json
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import chain, count, islice, starmap
 from typing import Any
 
 import numpy as np
 
-from river_shorttext.core.arrays import Floats
 from river_shorttext.core.threads import in_two_threads
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._header import find
-from river_shorttext.datasets.files.batch import Batch
-from river_shorttext.datasets.files.table import Table
+from river_shorttext.files._header import find
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.labelled import STEPS, WIDE, Labelled, Ranks
+from river_shorttext.files.records import Records
+from river_shorttext.files.table import Table
 
 PART_BATCHES = 16  # a batch's size is bounded however wide its rows are, so a part's is too
-WIDE = 100  # with more columns, predicting is too small a share of the work to read ahead for it
-STEPS = 10_000  # confidence is given to four decimals
-
-Ranks = list[tuple[list[Any], Floats]]  # each row's best label and its probability, then the next
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """Consecutive batches of a table, and labels with their confidence for each of their rows."""
-
-    table: Table
-    columns: list[str]  # those that the table had by then
-    added: list[str]  # what the answers are called
-    batches: list[Batch]
-    ranks: Ranks  # a label is None where the model was in doubt
-    classes: Sequence[Any]
-
-    def distinct_columns(self) -> list[str]:
-        """The names, for formats that would lose a column whose name is repeated."""
-        if repeated := [name for name, times in Counter(self.columns).items() if times > 1]:
-            raise DataError(f"several columns are named {repeated[0]!r}; rename them, or write CSV")
-        return self.columns
-
-    def values(self) -> list[list[Any]]:
-        """The table's own columns."""
-        pieces = ([batch.column(i) for batch in self.batches] for i in range(len(self.columns)))
-        return list(map(list, map(chain.from_iterable, pieces)))
-
-    def answers(self) -> list[list[Any]]:
-        return [column for labels, shares in self.ranks for column in (labels, shares.tolist())]
 
 
 def label_table(
@@ -58,7 +25,7 @@ def label_table(
 ) -> Iterator[Labelled]:
     """Predict a pipe's rows as they arrive, and a file's in a thread while others are read."""
 
-    def answer(columns: list[str], batches: list[Batch], texts: list[str]) -> tuple[Any, ...]:
+    def answer(columns: list[str], batches: list[Records], texts: list[str]) -> tuple[Any, ...]:
         return columns, batches, [(y, np.rint(p * STEPS) / STEPS) for y, p in predict(texts)]
 
     def answered(parts: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
@@ -81,19 +48,7 @@ def label_table(
         raise DataError(f"{table.name}: it has no rows to label")
 
 
-def as_cell(value: Any) -> str:
-    if isinstance(value, dict | list):
-        return json.dumps(value, ensure_ascii=False, default=str)
-    return "" if value is None else str(value)
-
-
-def plain(value: Any) -> Any:
-    """The value as one of Python's own numbers, or else as a string."""
-    value = value.item() if isinstance(value, np.generic) else value
-    return value if isinstance(value, int | float) else str(value)
-
-
-def _gathered(table: Table) -> Iterator[tuple[list[str], list[Batch], list[str]]]:
+def _gathered(table: Table) -> Iterator[tuple[list[str], list[Records], list[str]]]:
     """The columns so far, some batches, and their texts."""
     coming, is_single = iter(table), table.is_pipe or table.format == "parquet"
     while batches := list(islice(coming, 1 if is_single else PART_BATCHES)):

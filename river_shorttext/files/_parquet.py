@@ -8,14 +8,14 @@ from typing import IO, Any
 import pyarrow
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
-from river_shorttext.datasets.errors import DataError
-from river_shorttext.datasets.files._source import Source
-from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents
-from river_shorttext.datasets.files.labelled import WIDE, Labelled
+from river_shorttext.files._source import Source
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.labelled import WIDE, Labelled
+from river_shorttext.files.records import BATCH_CELLS, Contents, Records
 
 DAMAGED = (pyarrow.ArrowException, OSError), "it is damaged or not Parquet ({})"
 CELLS = 8 * BATCH_CELLS  # in a batch, each of whose columns has a cost of its own
-GROUP_BYTES = 1 << 24  # the writer remembers every column of every group, so few is better
+GROUP_BYTES = 1 << 24  # large, as the writer keeps metadata in memory for each group
 
 
 def read(source: Source, _: object) -> Contents:
@@ -42,11 +42,11 @@ def _folder(path: str) -> Any:
     return dataset.dataset(path, schema, partitioning=dataset.HivePartitioning(schemas[-1]))
 
 
-def _batches(source: Source, batches: Iterable[Any]) -> Iterator[Batch]:
+def _batches(source: Source, batches: Iterable[Any]) -> Iterator[Records]:
     with source.explained(*DAMAGED):
         for rows in batches:
             column = lru_cache(2)(lambda i, rows=rows: rows[i].to_pylist())  # checked, then used
-            yield Batch(len(rows), column, source.count_rows(len(rows)), rows)
+            yield Records(len(rows), column, source.count_rows(len(rows)), rows)
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:

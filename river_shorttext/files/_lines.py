@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from river_shorttext.datasets.files._source import Block, Source
-from river_shorttext.datasets.files.batch import Batch, Contents, until_bad
+from river_shorttext.files._source import Block, Source
+from river_shorttext.files.records import Contents, Records, until_bad
 
 FASTTEXT_LABELS = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
@@ -14,9 +14,9 @@ def read_fasttext(source: Source) -> Contents:
     return ["text", "label"], map(_labelled, pieces)
 
 
-def as_texts(block: Block) -> Batch:
+def as_texts(block: Block) -> Records:
     texts = block.text.split("\n")[:-1]
-    return Batch(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
+    return Records(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
 
 
 def _parse(source: Source, block: Block) -> Iterator[tuple[str, str, int]]:
@@ -30,5 +30,5 @@ def _parse(source: Source, block: Block) -> Iterator[tuple[str, str, int]]:
             yield FASTTEXT_LABELS.sub("", line).strip(), "".join(labels[:1]), number
 
 
-def _labelled(rows: list[tuple[str, str, int]]) -> Batch:
-    return Batch(len(rows), lambda i: [row[i] for row in rows], lambda i: f"line {rows[i][2]}")
+def _labelled(rows: list[tuple[str, str, int]]) -> Records:
+    return Records(len(rows), lambda i: [row[i] for row in rows], lambda i: f"line {rows[i][2]}")

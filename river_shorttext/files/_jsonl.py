@@ -8,10 +8,10 @@ from typing import Any
 import msgspec
 import simplejson
 
-from river_shorttext.datasets.files._header import Wanted
-from river_shorttext.datasets.files._source import Block, Source
-from river_shorttext.datasets.files.batch import BATCH_CELLS, Batch, Contents, until_bad
-from river_shorttext.datasets.files.labelled import Labelled, plain
+from river_shorttext.files._header import Wanted
+from river_shorttext.files._source import Block, Source
+from river_shorttext.files.labelled import Labelled, plain
+from river_shorttext.files.records import BATCH_CELLS, Contents, Records, until_bad
 
 # The first objects may lack a key, such as the label. This many are held while waiting for it.
 MAX_HELD_ROWS = 100_000
@@ -51,7 +51,7 @@ def _array(source: Source) -> Iterator[Block]:
         yield Block(start + 1, "\n".join([*map(_encode, items[start : start + step]), ""]))
 
 
-def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Iterator[Batch]:
+def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Iterator[Records]:
     """Parse a block, adding the keys that are new to `columns`."""
     lines = {number: line for number, line in block.lines() if line.strip()}
 
@@ -71,7 +71,7 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Itera
     text = "\n".join(lines.values())
     for records in until_bad(map(parse, lines, lines.values())):
         columns[:] = dict.fromkeys(chain(columns, *records))
-        yield Batch(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
+        yield Records(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
 
 
 def as_lines(part: Labelled) -> str:

@@ -1,0 +1,1 @@
+"""Reading users' files in any format, and writing them again with predictions."""

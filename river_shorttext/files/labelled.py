@@ -1,0 +1,66 @@
+"""A table's rows with a model's answers beside them."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, Protocol
+
+import numpy as np
+
+from river_shorttext.core.arrays import Floats
+from river_shorttext.files.errors import DataError
+from river_shorttext.files.records import Records
+
+WIDE = 100  # with more columns, predicting is too small a share of the work to read ahead for it
+STEPS = 10_000  # confidence is given to four decimals
+
+Ranks = list[tuple[list[Any], Floats]]  # each row's best label and its probability, then the next
+
+
+class Layout(Protocol):
+    """What the writers need to know of the `Table` that the rows came from."""
+
+    format: str
+    delimiter: str
+    header: bool
+    is_marked: bool
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Consecutive batches of a table, and labels with their confidence for each of their rows."""
+
+    table: Layout
+    columns: list[str]  # those that the table had by then
+    added: list[str]  # what the answers are called
+    batches: list[Records]
+    ranks: Ranks  # a label is None where the model was in doubt
+    classes: Sequence[Any]
+
+    def distinct_columns(self) -> list[str]:
+        """The names, for formats that would lose a column whose name is repeated."""
+        if repeated := [name for name, times in Counter(self.columns).items() if times > 1]:
+            raise DataError(f"several columns are named {repeated[0]!r}; rename them, or write CSV")
+        return self.columns
+
+    def values(self) -> list[list[Any]]:
+        """The table's own columns."""
+        pieces = ([batch.column(i) for batch in self.batches] for i in range(len(self.columns)))
+        return list(map(list, map(chain.from_iterable, pieces)))
+
+    def answers(self) -> list[list[Any]]:
+        return [column for labels, shares in self.ranks for column in (labels, shares.tolist())]
+
+
+def as_cell(value: Any) -> str:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return "" if value is None else str(value)
+
+
+def plain(value: Any) -> Any:
+    """The value as one of Python's own numbers, or else as a string."""
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, int | float) else str(value)
