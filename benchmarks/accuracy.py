@@ -10,7 +10,7 @@ from benchmarks import habits, peers, scenarios
 from benchmarks.measuring import main, percent, table
 from benchmarks.streams import SUITE, banking77_split, load
 from river_shorttext import evaluate
-from river_shorttext.models import _experts
+from river_shorttext.blend.parts import PARTS
 
 load = functools.cache(load)
 MULTILINGUAL = "thucnews_zh", "reviews_mix5"
@@ -108,31 +108,31 @@ def with_vectors(stream):
     return functools.partial(rst.ShortTextClassifier, vectors=minilm(stream in MULTILINGUAL))
 
 
-def without(expert=None, **switches):
-    """A ShortTextClassifier that lacks something."""
+def without(*names, **recipe):
+    """A ShortTextClassifier that lacks some parts, or some n-grams."""
     model = rst.ShortTextClassifier()
-    experts = model._switches.experts & ~(0 if expert is None else 1 << expert)
-    model._switches = model._switches._replace(experts=experts, **switches)
+    model.assemble(PARTS.keys() - names, model.recipe._replace(**recipe))
     return model
 
 
-def words_only():
+def without_feature_weights():
     model = rst.ShortTextClassifier()
-    model._recipe = model._recipe._replace(chars=0)
+    model.feature_table["bland"][:] = 1e4  # far above any feature's own
+    model.feature_table["variances"][0, 1:3] *= 1e5
     return model
 
 
 VARIANTS = {
     "ShortTextClassifier": without,
-    "without the linear expert": lambda: without(_experts.LINEAR),
-    "without multinomial Bayes": lambda: without(_experts.MULTINOMIAL),
-    "without complement Bayes": lambda: without(_experts.COMPLEMENT),
-    "without the prior": lambda: without(_experts.PRIOR),
-    "without pieces of words": words_only,
-    "without feature weights": lambda: without(informativeness=False),
-    "without rerouting": lambda: without(rerouting=False),
-    "without head starts": lambda: without(head_start=False),
-    "without judging how rows are chosen": lambda: without(selection=False),
+    "without the linear expert": lambda: without("Linear"),
+    "without multinomial Bayes": lambda: without("Multinomial"),
+    "without complement Bayes": lambda: without("Complement"),
+    "without the prior": lambda: without("Prior"),
+    "without pieces of words": lambda: without(chars=0),
+    "without feature weights": without_feature_weights,
+    "without head starts": lambda: without("HeadStart"),
+    "without rerouting": lambda: without("Rerouting"),
+    "without that or selection": lambda: without("Rerouting", "Selection"),
     "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
     "Complement Bayes, alpha 0.3": lambda: rst.Ngrams() | rst.WeightedNB(0.3, complement=True),
 }

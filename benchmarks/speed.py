@@ -1,9 +1,14 @@
 """Every public path, timed beside the peers. Compilation is left out, except under `start_up`."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+import numpy as np
 
 import river_shorttext as rst
 from benchmarks import commands, peers
+from benchmarks.classes import N_GRAM_MODELS, many_classes
 from benchmarks.measuring import geometric_mean, main, one_core, race, table
 from benchmarks.models import MODELS, one_by_one, trained
 from benchmarks.paths import paths
@@ -88,7 +93,34 @@ def scaling():
     table("All of nsmc_ko", header, map(row, MODELS))
 
 
+def waits():
+    texts, labels = (4 * column for column in load("nsmc_ko"))
+
+    def longest_wait(model, job):
+        with ThreadPoolExecutor(1) as thread:
+            times, running = [time.perf_counter()], thread.submit(job)
+            while not running.done():
+                time.sleep(0.001)  # counted too, as waking up needs the GIL
+                model.predict_one(texts[0])
+                times.append(time.perf_counter())
+        running.result()
+        return f"{1000 * np.diff(times).max():.0f} of {1000 * (times[-1] - times[0]):,.0f}"
+
+    def row(name):
+        model, path = (
+            trained(MODELS[name](), texts[:300], labels[:300]),
+            peers.scratch_file("model", []),
+        )
+        model.predict_one(texts[0])
+        jobs = lambda: model.learn_many(texts, labels), lambda: rst.save(model, path)
+        return [name, *(longest_wait(model, job) for job in jobs)]
+
+    header = ["Model", "learn_many, ms", "save, ms"]
+    table("The longest predict_one beside another thread", header, map(row, N_GRAM_MODELS))
+
+
 if __name__ == "__main__":
     for make in MODELS.values():
         one_by_one(trained(make(), *(column[:300] for column in load("tagmynews"))), ["a"], ["b"])
-    main(batches, single_texts, paths, scaling, commands.files, commands.start_up)
+    parts = batches, single_texts, paths, many_classes, scaling, waits
+    main(*parts, commands.files, commands.start_up)

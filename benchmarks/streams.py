@@ -1,6 +1,9 @@
 """The real streams that benchmarks run on, from the folder named by RIVER_SHORTTEXT_DATA."""
 
+import gzip
+import json
 import os
+import random
 import sys
 from pathlib import Path
 
@@ -41,3 +44,30 @@ def load(name, label="label"):
         texts += batch[0]
         labels += batch[1]
     return texts, labels
+
+
+def job_titles():
+    with gzip.open(find("*/job_titles.jsonl.gz")) as file:
+        rows = [json.loads(line) for line in file]
+    train, test = (
+        [(row["text"], row["label"]) for row in rows if row["split"] == split]
+        for split in ("train", "test")
+    )
+    return train, test[:3000]
+
+
+def subreddits():
+    rows = list(zip(*load("reddit_titles", "subreddit"), strict=True))
+    return rows[::5], rows[1::80]
+
+
+def named(classes):
+    """Each row holds its class's name and five filler words."""
+    rng = random.Random(0)
+
+    def row(label):
+        fillers = " ".join(f"filler{rng.randrange(5000)}" for _ in range(5))
+        return f"name{label} {fillers}", label
+
+    train = rng.sample([*range(classes)] * 10, 10 * classes)
+    return list(map(row, train)), [row(rng.randrange(classes)) for _ in range(2000)]

@@ -69,6 +69,11 @@ def state_of(model):
     return [state_of(part) for part in parts.values()] if parts else plain(model.learnt_state())
 
 
+def plane_of(model, name):
+    """One statistic of a dense table's features, by row and class."""
+    return last_step(model).learnt_state()["table"]["feature"][name]
+
+
 def last_step(model):
     return model[-1] if hasattr(model, "steps") else model
 

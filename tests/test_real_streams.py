@@ -5,7 +5,7 @@ import pytest
 
 import river_shorttext as rst
 from benchmarks import habits, scenarios
-from benchmarks.streams import SUITE, banking77_split, load
+from benchmarks.streams import SUITE, banking77_split, job_titles, load
 from river_shorttext import evaluate, tuning
 
 pytestmark = pytest.mark.usefixtures("data_folder")
@@ -23,6 +23,15 @@ def test_short_text_is_accurate_and_calibrated():
     suite = reports(rst.ShortTextClassifier())
     assert np.mean([each.accuracy for each in suite]) >= 0.81
     assert np.mean([each.calibration_error for each in suite]) <= 0.015
+
+
+def test_short_text_tells_1377_job_titles_apart_in_little_room(tmp_path):
+    train, test = job_titles()
+    model, (texts, labels) = rst.ShortTextClassifier(), zip(*test, strict=True)
+    model.learn_many(*zip(*train, strict=True))
+    rst.save(model, tmp_path / "model.rst")
+    assert np.mean(np.equal(model.predict_many(texts), labels)) > 0.44
+    assert max(model._raw_memory_usage, (tmp_path / "model.rst").stat().st_size) < 40e6
 
 
 @pytest.mark.parametrize(

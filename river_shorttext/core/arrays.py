@@ -1,5 +1,6 @@
 """Names for the array types that kernels exchange."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ Ints = NDArray[np.int64]
 Codes = NDArray[np.uint32]  # Unicode code points
 
 _CACHE_LINE, _HUGE_PAGE = 64, 2**21
+_PIECE = 2**16
 
 
 def aligned_empty(size: int, dtype: DTypeLike) -> Array:
@@ -29,6 +31,14 @@ def with_reserve(view: Array) -> Array:
     """A view, extended to the end of the array that it was cut from."""
     whole = view if view.base is None else view.base
     return whole[(view.ctypes.data - whole.ctypes.data) // view.itemsize :]
+
+
+def ints_from(numbers: Iterator[int], count: int) -> Ints:
+    """`np.fromiter`, in pieces so that it lets other threads run."""
+    if count <= _PIECE:
+        return np.fromiter(numbers, np.int64, count)
+    sizes = (min(count - start, _PIECE) for start in range(0, count, _PIECE))
+    return np.concatenate([np.fromiter(numbers, np.int64, size) for size in sizes])
 
 
 def offsets_of(sizes: Array) -> Ints:

@@ -6,7 +6,6 @@ which would otherwise cost more than the arithmetic.
 
 import contextlib
 import functools
-import re
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,10 +14,13 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
+
+from river_shorttext.core.unboxing import checking_arrays
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_COMPILED = re.compile(rb"@(inline|kernel|intrinsic)|np\.dtype\(")
+_HELPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 
@@ -36,18 +38,23 @@ def _jit_enabled() -> Iterator[None]:
 @_jit_enabled()
 def _njit(function: F, **options: Any) -> Any:
     dispatcher = numba.njit(**options, **_OPTIONS)(function)
-    dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    dispatcher.compile = _jit_enabled()(checking_arrays()(dispatcher.compile))
     return dispatcher
 
 
 def inline(function: F) -> F:
     """Compile a helper that only kernels call."""
-    return cast(F, _njit(function, forceinline=True, no_cpython_wrapper=True))
+    return cast(F, _njit(function, forceinline=True, **_HELPER))
+
+
+def anywhere(function: F) -> F:
+    """For a helper that both kernels and Python call."""
+    return cast(F, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def subroutine(function: F) -> F:
     """Like `inline`, for a helper whose loops need the processor's registers to themselves."""
-    return cast(F, _njit(function, forceinline=False, no_cpython_wrapper=True))
+    return cast(F, _njit(function, forceinline=False, **_HELPER))
 
 
 def kernel_by_dtype(function: F) -> F:
@@ -55,28 +62,30 @@ def kernel_by_dtype(function: F) -> F:
     # Numba's cache overlooks changes to helpers in other files, so the name covers them.
     function.__qualname__ += f"_{_source_digest():08x}"
     try:
-        return cast(F, _njit(function, nogil=True, cache=True))
+        return cast(F, _njit(function, nogil=True, no_cfunc_wrapper=True, cache=True))
     except RuntimeError:  # no writable cache folder
-        return cast(F, _njit(function, nogil=True))
+        return cast(F, _njit(function, nogil=True, no_cfunc_wrapper=True))
+
+
+def fixed_by_first_call(dispatcher: Any) -> Callable[..., Any]:
+    """Later calls skip Numba's type dispatch, and are refused if their arrays are of other types.
+
+    The types are fixed anew for each class of first argument.
+    """
+    entry_points: dict[type, Any] = {}
+
+    def call(*args: Any) -> Any:
+        if (entry_point := entry_points.get(type(args[0]))) is None:
+            signature = tuple(map(numba.typeof, args))
+            entry_point = entry_points[type(args[0])] = dispatcher.compile(signature)
+        return entry_point(*args)
+
+    return call
 
 
 def kernel(function: F) -> F:
-    """Like `kernel_by_dtype`, but the first call fixes the types.
-
-    Later calls skip Numba's type dispatch, which takes longer than learning a short text, so only
-    pass arrays that this package built.
-    """
-    dispatcher: Any = kernel_by_dtype(function)
-    entry_point = None
-
-    @functools.wraps(function)
-    def call(*args: Any) -> Any:
-        nonlocal entry_point
-        if entry_point is None:
-            entry_point = dispatcher.compile(tuple(map(numba.typeof, args)))
-        return entry_point(*args)
-
-    return cast(F, call)
+    """Like `kernel_by_dtype`, but the first call fixes the types."""
+    return cast(F, functools.wraps(function)(fixed_by_first_call(kernel_by_dtype(function))))
 
 
 @contextlib.contextmanager
@@ -100,7 +109,6 @@ def on_compile(callback: Callable[[], object]) -> Iterator[None]:
 
 @functools.cache
 def _source_digest() -> int:
-    """A checksum of every file that holds compiled code, or the layout of its records."""
-    files = sorted(Path(__file__).parents[1].glob("*/*.py"))
-    sources = (file.read_bytes() for file in files)
-    return zlib.crc32(b"".join(filter(_COMPILED.search, sources)))
+    """A checksum of the whole package, as a constant anywhere may end up in compiled code."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))

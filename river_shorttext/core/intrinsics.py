@@ -1,4 +1,4 @@
-"""Two hints that kernels give the processor, and what it takes to write such things in LLVM."""
+"""What Numba lacks, written in LLVM: methods on tuples, and two hints to the processor."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +13,32 @@ INT32 = ir.IntType(32)
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     defined: Callable[..., Any] = extending.intrinsic(define)
     return defined
+
+
+def method(name: str) -> Callable[..., Any]:
+    """For kernels: `call(part, argument)` calls the `@inline` method of a NamedTuple.
+
+    Given a plain tuple of parts, it calls the method of each that has it, in order.
+    """
+
+    def call(typing: Any, owner: Any, argument: Any) -> Any:
+        is_one, calls = isinstance(owner, types.BaseNamedTuple), []
+        for position, part in enumerate([owner] if is_one else owner):
+            if hasattr(part.instance_class, name):
+                function = typing.resolve_value_type(getattr(part.instance_class, name))
+                calls.append(
+                    (position, function, function.get_call_type(typing, (part, argument), {}))
+                )
+
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            for position, function, signature in calls:
+                part = args[0] if is_one else builder.extract_value(args[0], position)
+                result = context.get_function(function, signature)(builder, (part, args[1]))
+            return result if is_one else None
+
+        return (calls[0][2].return_type if is_one else types.none)(owner, argument), emit
+
+    return intrinsic(call)
 
 
 def address_of(context: Any, builder: Any, signature: Any, args: Any, reach: int) -> Any:

@@ -89,6 +89,41 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.none(array, at, value), emit
 
 
+@intrinsic
+def gather(_: Any, array: Any, positions: Any) -> Any:
+    """`array[positions]`, for lanes that hold whole numbers."""
+    kind = _LanesType(array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole, lanes = builder.fptosi(args[1], _POSITIONS.type), ir.Constant(kind.vector, None)
+        for lane in map(INT32, range(LANES)):
+            at = args[0], builder.extract_element(whole, lane)
+            address = address_of(context, builder, types.none(array, types.int32), at, 1)
+            lanes = builder.insert_element(lanes, builder.load(address), lane)
+        return lanes
+
+    return kind(array, positions), emit
+
+
+@intrinsic
+def lane_at(_: Any, lanes: Any, position: Any) -> Any:
+    return lanes.dtype(lanes, position), lambda _, builder, __, args: builder.extract_element(*args)
+
+
+@intrinsic
+def position_of(_: Any, lanes: Any, value: Any) -> Any:
+    """The first lane that equals `value`, or else LANES."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        equal = builder.fcmp_ordered(
+            "==", args[0], _convert(context, builder, args[1], value, lanes)
+        )
+        first = builder.cttz(builder.bitcast(equal, ir.IntType(LANES)), cgutils.false_bit)
+        return builder.zext(first, ir.IntType(64))
+
+    return types.int64(lanes, value), emit
+
+
 def _unary(
     build: Callable[[Any, Any], Any], kind: _LanesType | None = None, scalar: bool = False
 ) -> Callable[..., Any]:
@@ -207,6 +242,8 @@ _binary(_add, operator.add, operator.iadd)
 _binary(lambda builder, a, b: builder.fsub(a, b, flags=["contract"]), operator.sub, operator.isub)
 _binary(lambda builder, a, b: builder.fmul(a, b, flags=["contract"]), operator.mul, operator.imul)
 _binary(lambda builder, a, b: builder.fdiv(a, b), operator.truediv, operator.itruediv)
+# Unlike `+`, it is never fused with a product, and so a chain of them waits half as long.
+add_unfused = _binary(lambda builder, a, b: builder.fadd(a, b))
 maximum = _binary(_larger)
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 

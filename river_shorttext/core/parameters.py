@@ -31,8 +31,9 @@ def guard_parameters(*mutable: str, derived: Collection[str] = ()) -> Callable[[
                 with getattr(instance, "write_lock", contextlib.nullcontext()):
                     given = {each: getattr(instance, each) for each in names}
                     fresh = kind(**given | {name: value})
-                    for each in (name, *derived):
-                        object.__setattr__(instance, each, getattr(fresh, each))
+                    with getattr(instance, "gate", contextlib.nullcontext()):
+                        for each in (name, *derived):
+                            object.__setattr__(instance, each, getattr(fresh, each))
             elif value != getattr(instance, name):
                 raise AttributeError(
                     f"{name} cannot change once a {kind.__name__} is built; "

@@ -4,21 +4,20 @@ import contextlib
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ids
-from river_shorttext.distributed import changes
+from river_shorttext.core.state import uninterrupted
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.pool import Job, Pool
 from river_shorttext.distributed.replica import Replica
 from river_shorttext.distributed.sync import Sync
 from river_shorttext.features import batch
-from river_shorttext.features.rows import Rows
+from river_shorttext.models import FTRLOneVsRest
 from river_shorttext.models.answers import Answers
-from river_shorttext.models.steps import Plan
+from river_shorttext.models.labels import Plan
 from river_shorttext.text.columns import Columns
 
 _FIRST_ROUND = 64  # rows for each worker
@@ -84,7 +83,7 @@ class Driver:
     def _play_locally(self, texts: Columns, plan: Plan) -> Answers:
         classifier = self.parts.classifier
         if not plan.weights.any():
-            return Answers(classifier.labels, classifier.probabilities_of(self.parts.batch(texts)))
+            return classifier.answers_to(self.parts.batch(texts))
         names = [*classifier.labels, *plan.newcomers.values()]
         labels = [names[min(target, len(names) - 1)] for target in plan.targets.tolist()]
         return self.parts.view.test_then_train(texts.rows(), labels, plan.weights)
@@ -102,21 +101,22 @@ class Driver:
 
     def _round(self, texts: Columns, plan: Plan, span: slice, answer: bool) -> Answers:
         pool, classifier, own = self.start(), self.parts.classifier, plan.part(span)
-        watched = getattr(classifier, "_monitor", None) is not None
+        watched = isinstance(classifier, FTRLOneVsRest) and classifier.drift is not None
         newest = own.targets[own.weights > 0].max(initial=-1)
         plan = plan._replace(newcomers={k: y for k, y in plan.newcomers.items() if k <= newest})
         work: Any = Replica.gradients if self.sync_every else Replica.learn
-        merge: Any = changes.descend if self.sync_every else changes.merge
         shards = [slice(span.start + n, span.stop, self.workers) for n in range(self.workers)]
         update = self.sync.next_update()
         jobs = [Job(work, (update, texts.part(s), plan.part(s), answer or watched)) for s in shards]
         replies = pool.each(jobs)
         answers = _interleaved([answers for answers, _ in replies])
         learnt = [report for _, report in replies if report is not None]
-        with classifier._restructuring():
+        with classifier.gate, uninterrupted():
             mark = self.sync.mark()
-            if learnt:
-                merge(classifier, learnt)
+            if learnt and self.sync_every and isinstance(classifier, FTRLOneVsRest):
+                classifier.descend(learnt)
+            elif learnt:
+                classifier.merge(learnt)
             replayed = self._watch(texts.part(span), own, answers) if watched else []
             for extender in self.parts.extenders:
                 extender.learn_many(texts.part(span), own.weights)
@@ -127,18 +127,11 @@ class Driver:
 
     def _watch(self, texts: Columns, plan: Plan, answers: Answers) -> list[Ids] | None:
         """Run the time factor in stream order. Return the ids that it changed, or None for all."""
-        classifier: Any = self.parts.classifier
-        monitor, predicted, replayed = classifier._monitor, answers.best(), []
-
-        def rows(span: slice) -> Rows:
-            return batch.computed(self.parts.batch(texts.part(span)))
-
-        for span in itertools.starmap(slice, monitor.spans(plan.weights)):
-            again = classifier._watch(
-                monitor, plan.part(span), predicted[span], partial(rows, span)
-            )
-            replayed += [] if again is None else [again.ids]
-        return None if replayed and monitor.factor.decay < 1 else replayed
+        classifier = self.parts.classifier
+        assert isinstance(classifier, FTRLOneVsRest)
+        return classifier.watch(
+            plan, answers.best(), lambda span: batch.computed(self.parts.batch(texts.part(span)))
+        )
 
 
 def _interleaved(shards: Sequence[Answers]) -> Answers:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from river import base
+
 from river_shorttext.core.parameters import parameters_of
 from river_shorttext.embedding import Word2vecExtender
 from river_shorttext.embedding.extension import Extension
@@ -16,7 +18,7 @@ from river_shorttext.text.inputs import texts_of
 
 
 class Parts:
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: base.Estimator) -> None:
         self.view = ModelView(model)
         transformers, last = self.view.transformers, self.view.last
         reads_text = isinstance(last, ShortTextClassifier)

@@ -12,7 +12,7 @@ from river_shorttext.distributed.pool import Traffic
 from river_shorttext.features import frames
 from river_shorttext.models import Drift, FTRLOneVsRest
 from river_shorttext.models.answers import Answers
-from river_shorttext.models.steps import Plan
+from river_shorttext.models.labels import Plan
 from river_shorttext.text.columns import Columns
 
 
@@ -43,7 +43,7 @@ class Sharded(base.Classifier):
 
     def __init__(
         self,
-        model: Any,
+        model: base.Estimator,
         workers: int = 2,
         sync_every: int | None = None,
         address: str | None = None,
@@ -85,16 +85,16 @@ class Sharded(base.Classifier):
 
     @property
     def drifts(self) -> list[Drift]:
-        return getattr(self._parts.classifier, "drifts", [])
+        return self._parts.view.drifts
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
-        self.model.learn_one(x, y, w=w)
+        self._parts.view.learner.learn_one(x, y, w=w)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
-        return self.model.predict_one(x)
+        return self._parts.view.learner.predict_one(x)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> Any:
-        return self.model.predict_proba_one(x)
+        return self._parts.view.learner.predict_proba_one(x)
 
     def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None:
         """If this raises, `model` holds the rounds that were complete."""
@@ -127,7 +127,7 @@ class Sharded(base.Classifier):
 
     @property
     def rows_watched(self) -> int:
-        return getattr(self._parts.classifier, "rows_watched", 0)
+        return self._parts.view.rows_watched
 
     @property
     def _multiclass(self) -> bool:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.core.arrays import Ids
-from river_shorttext.distributed import changes, tables
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.replica import Update, freeze
 from river_shorttext.embedding import WordVectors
+from river_shorttext.store import sharing
 
 
 class Sync:
@@ -71,14 +71,12 @@ class Sync:
             self.parts.parameters,
         )
 
-    def _changes(self) -> changes.Changes | None:
+    def _changes(self) -> sharing.Changes | None:
         if not self.changed:
             return None
         table, ids = self.parts.classifier.feature_table, np.concatenate(self.changed)
-        rows = tables.find(table, ids)
+        rows = sharing.find(table, ids)
         holder = np.empty(table.rows + 1, np.int64)  # the last entry takes the -1s
         holder[rows] = np.arange(len(rows))
         once = (holder[rows] == np.arange(len(rows))) & (rows >= 0)
-        return changes.changes_of(
-            self.parts.classifier, ids[once[table.unnamed :]], np.empty(0), rows[once]
-        )
+        return self.parts.classifier.changes(ids[once[table.unnamed :]], np.empty(0), rows[once])

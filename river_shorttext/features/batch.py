@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from river_shorttext.features.rows import Chosen, Rows
 _FIRST_BULK, _BLOCK_BULK = 2**15, 2**17
 _ROW_BULK = 32  # so that a block of empty rows is bounded too
 
+T = TypeVar("T")
 Blocks = Iterator[tuple[int, int, Rows]]
 
 # Once glibc has freed a large array, it stops returning smaller ones to the system. Otherwise each
@@ -47,10 +48,17 @@ class Batch:
 
     def blocks(self, order: Ints | None = None) -> Blocks:
         """The start, stop and rows of each block. Building may begin before they are asked for."""
+        return self.through(lambda rows: rows, order)
+
+    def through(
+        self, work: Callable[[Rows], T], order: Ints | None = None
+    ) -> Iterator[tuple[int, int, T]]:
+        """Like `blocks`, with more `work` done on each by the thread that builds it."""
         cuts = spans(self.bulk if order is None else self.bulk[order])
         jobs = [(slice(*cut) if order is None else order[slice(*cut)],) for cut in cuts]
         build = in_two_threads if self.threaded and len(cuts) > 1 else itertools.starmap
-        return ((*span, rows) for span, rows in zip(cuts, build(self.rows, jobs), strict=True))
+        done = build(lambda chosen: work(self.rows(chosen)), jobs)
+        return ((*span, result) for span, result in zip(cuts, done, strict=True))
 
 
 def pick(items: list[Any], chosen: Chosen) -> list[Any]:

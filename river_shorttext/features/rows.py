@@ -27,10 +27,15 @@ class Rows(NamedTuple):
         """The rows from `start` to `stop`, sharing memory with these."""
         first, last = self.offsets[start], self.offsets[stop]
         offsets = self.offsets[start : stop + 1] - first
-        return Rows(self.ids[first:last], self.values[first:last], offsets)
+        return Rows(
+            self.ids[first:last],
+            self.values[first:last],
+            offsets,
+            self._vectors_of(slice(start, stop)),
+        )
 
     def copy(self) -> "Rows":
-        return Rows(self.ids.copy(), self.values.copy(), self.offsets.copy())
+        return Rows._make(array.copy() for array in self)
 
     def singles(self) -> "Iterator[Rows]":
         """Each feature of the first row, as a row of its own."""
@@ -45,7 +50,10 @@ class Rows(NamedTuple):
         sizes = self.offsets[chosen + 1] - starts
         offsets = offsets_of(sizes)
         features = (starts - offsets[:-1]).repeat(sizes) + np.arange(offsets[-1])
-        return Rows(self.ids[features], self.values[features], offsets)
+        return Rows(self.ids[features], self.values[features], offsets, self._vectors_of(chosen))
+
+    def _vectors_of(self, chosen: Chosen) -> Floats:
+        return self.vectors[chosen] if self.vectors.shape[1] else self.vectors
 
     def where(self, chosen: Array) -> "Rows":
         """The rows for which `chosen` is true."""
@@ -81,6 +89,7 @@ def stack(parts: Sequence[Rows]) -> Rows:
         np.concatenate([part.ids[: part.offsets[-1]] for part in parts]),
         np.concatenate([part.values[: part.offsets[-1]] for part in parts]),
         offsets_of(np.concatenate([np.diff(part.offsets) for part in parts])),
+        np.concatenate([part.vectors for part in parts]),
     )
 
 

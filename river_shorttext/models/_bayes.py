@@ -1,8 +1,4 @@
-"""Kernels of multinomial and complement naive Bayes.
-
-The last plane of a feature's row holds its count in each class. The table's first two totals are
-each class's weight of rows and its sum of counts.
-"""
+"""Kernels of multinomial and complement naive Bayes."""
 
 from typing import NamedTuple
 
@@ -10,27 +6,20 @@ import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ids, Ints
 from river_shorttext.core.compiling import inline, kernel
-from river_shorttext.core.lanes import (
-    LANES,
-    Lanes,
-    double,
-    exp,
-    largest,
-    load,
-    log,
-    maximum,
-    ones_before,
-    single,
-    store,
-    total,
-)
+from river_shorttext.core.lanes import LANES, Lanes, double, load, log, maximum, store, total
+from river_shorttext.experts.counts import count
 from river_shorttext.features.rows import Rows
-from river_shorttext.models._lookup import Features, Found, Step, fetch_ahead, find
-from river_shorttext.models._table import Table, normalise
+from river_shorttext.store.layout import Row, Store, by_class, read, row_at, row_sum
+from river_shorttext.store.lookup import Found, Step, fetch_ahead, find
+from river_shorttext.store.scoring import add_up, give_answer, line_sum, softmax
+from river_shorttext.store.statistics import Statistic
 
-ROWS, MASS = range(2)
-BANDS, QUARTILES = 5, 4
-_FAR_BELOW = 1e300
+STATISTICS = [
+    Statistic("counts", "feature"),
+    Statistic("rows", "class"),
+    Statistic("mass", "class", sum_of="counts"),
+]
+_COUNTS, _ROWS, _MASS = 0, 0, 1  # their plane and lines
 
 
 class Rule(NamedTuple):
@@ -43,55 +32,71 @@ class Rule(NamedTuple):
 
 
 @kernel
-def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
-    scores = table.scores[0]
+def run(table: Store, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
+    scores, answer = step.scratch.scores[0], step.scratch.scores[1]
     for row in range(start, stop):
         found = find(table, rows, step, row, start, stop, False)
-        span = slice(rows.offsets[row], rows.offsets[row + 1])
-        if len(step.probabilities):
-            _score(table, rule, found, rows.ids[span], rows.values[span], scores)
-            softmax(table, scores, step.probabilities[row], True)
+        ids, values = rows.ids[rows.offsets[row] :], rows.values[rows.offsets[row] :]
+        if len(step.best):
+            _score(table, rule, found, ids, values, step.scratch.spare.view(np.float64), scores)
+            softmax(table, scores, answer, True)
+            give_answer(table, answer, step, row)
         if found.blocked:
             return row
-        if step.weights[row] > 0:
-            update(table, found.features, rows.values[span], step.targets[row], step.weights[row])
+        target, weight = step.targets[row], step.weights[row]
+        if weight > 0:
+            table.totals[_MASS, target] += count(
+                table, found.features, values, _COUNTS, target, weight
+            )
+            table.totals[_ROWS, target] += weight
     return stop
+
+
+class _Terms(NamedTuple):
+    table: Store
+    places: Ints
+    rule: Rule
+    values: Floats  # times their exponents
+    sums: Floats  # of each feature's counts, for the complement
+
+    @inline
+    def term(self, at: tuple[Row, int, int]) -> Lanes:
+        row, lane, index = at
+        fetch_ahead(self.table, self.places, index, lane)
+        counts, unlisted = read(row, _COUNTS, lane), self.sums[index] + self.rule.alpha
+        smoothed = unlisted - counts if self.rule.complement else counts + unlisted
+        if row.listing:  # what all classes get alike makes no difference
+            smoothed /= unlisted
+        return log(maximum(smoothed, 1e-300)) * self.values[index]
 
 
 @inline
 def _score(
-    table: Table, rule: Rule, found: Found, ids: Ids, values: Floats, scores: Floats
+    table: Store, rule: Rule, found: Found, ids: Ids, values: Floats, spare: Floats, scores: Floats
 ) -> None:
+    features, length = found.features, 0.0
+    terms = _Terms(table, features.places, rule, spare, spare[features.size :])
+    for index in range(features.size):
+        place, terms.values[index], terms.sums[index] = features.places[index], 0, 0
+        if place < found.used * table.stride:
+            terms.values[index] = values[index] * _exponent(table, rule, place, ids[index])
+            length += terms.values[index]
+            if rule.complement:
+                terms.sums[index] = total(row_sum(row_at(table, place), _COUNTS))
+    add_up(table, features, terms, double(0), scores)
+    all_mass, smoothing = line_sum(table, table.totals[_MASS]), rule.alpha * max(found.used - 1, 1)
     for lane in range(0, table.width, LANES):
-        store(scores, lane, double(0))
-    length = 0.0
-    for index in range(len(values)):
-        place = found.features.places[index]
-        for lane in range(0, table.width, LANES):
-            fetch_ahead(table, found.features.places, index, lane)
-        if place >= found.used * table.stride:
-            continue
-        x = values[index] * _exponent(table, rule, place, ids[index])
-        length += x
-        everywhere = count_of(table, place) if rule.complement else 0.0
-        for lane in range(0, table.width, LANES):
-            counts = counts_of(table, place, lane)
-            counts = everywhere - counts if rule.complement else counts
-            store(scores, lane, load(scores, lane) + log(counts + rule.alpha) * x)
-    all_mass = sum_of(table, MASS)
-    smoothing = rule.alpha * max(found.used - 1, 1)
-    for lane in range(0, table.width, LANES):
-        mass = load(table.totals[MASS], lane)
+        mass = load(table.totals[_MASS], lane)
         if rule.complement:
             score = log(all_mass - mass + smoothing) * length - load(scores, lane)
         else:
-            prior = log(maximum(load(table.totals[ROWS], lane), 1e-300))
+            prior = log(maximum(load(table.totals[_ROWS], lane), 1e-300))
             score = prior + load(scores, lane) - log(mass + smoothing) * length
         store(scores, lane, score)
 
 
 @inline
-def _exponent(table: Table, rule: Rule, place: int, feature_id: np.uint64) -> float:
+def _exponent(table: Store, rule: Rule, place: int, feature_id: np.uint64) -> float:
     if len(rule.cuts):
         band, divergence = _standing(table, place)
         quartile = 0
@@ -108,67 +113,23 @@ def _exponent(table: Table, rule: Rule, place: int, feature_id: np.uint64) -> fl
 
 
 @kernel
-def standings(table: Table, bands: Ints, divergences: Floats) -> None:
+def standings(table: Store, bands: Ints, divergences: Floats) -> None:
     """The standing of every feature."""
     for index in range(len(bands)):
         bands[index], divergences[index] = _standing(table, (index + 1) * table.stride)
 
 
 @inline
-def _standing(table: Table, place: int) -> tuple[int, float]:
+def _standing(table: Store, place: int) -> tuple[int, float]:
     """A feature's band of frequency, and how far its spread over the classes is from the usual."""
-    count, mass, terms = count_of(table, place), max(sum_of(table, MASS), 1e-100), double(0)
-    for lane in range(0, table.width, LANES):
-        usual = load(table.totals[MASS], lane) * (1 / mass) + 1e-100
-        own = (counts_of(table, place, lane) + usual) * (1 / (count + 1))
-        terms += own * log(own / usual)
-    return (count >= 2) + (count >= 4) + (count >= 16) + (count >= 64), total(terms)
-
-
-@inline
-def counts_of(table: Table, place: int, lane: int) -> Lanes:
-    return load(table.numbers, place + table.stride - table.width + lane)
-
-
-@inline
-def count_of(table: Table, place: int) -> float:
-    """A feature's count over all classes."""
-    counts = counts_of(table, place, 0)
-    for lane in range(LANES, table.width, LANES):
-        counts += counts_of(table, place, lane)
-    return total(counts)  # type: ignore[no-any-return]
-
-
-@inline
-def sum_of(table: Table, statistic: int) -> float:
-    """One of the totals, summed over all classes."""
-    sums = double(0)
-    for lane in range(0, table.width, LANES):
-        sums += load(table.totals[statistic], lane)
-    return total(sums)  # type: ignore[no-any-return]
-
-
-@inline
-def update(table: Table, features: Features, counts: Floats, target: int, weight: float) -> None:
-    mass, offset = 0.0, table.stride - table.width + target
-    for index in range(len(counts)):
-        fetch_ahead(table, features.places, index, offset)
-        if features.values[index]:  # or else it has no place in the table
-            table.numbers[np.uint64(features.places[index] + offset)] += counts[index] * weight
-            mass += counts[index] * weight
-    table.totals[ROWS, target] += weight
-    table.totals[MASS, target] += mass
-
-
-@inline
-def softmax(table: Table, scores: Floats, shares: Floats, precise: bool) -> None:
-    best = double(-_FAR_BELOW)
-    for lane in range(0, table.width, LANES):
-        padding = double(ones_before(table.classes - lane) - 1) * _FAR_BELOW
-        best = maximum(best, load(scores, lane) + padding)
-    top = largest(best)
-    for lane in range(0, table.width, LANES):
-        gap = load(scores, lane) - top
-        share = exp(gap) if precise else double(exp(single(gap)))
-        store(shares, lane, share * ones_before(table.classes - lane))
-    normalise(shares, table.width)
+    row, mass = row_at(table, place), table.totals[_MASS]
+    sums, per_mass = total(row_sum(row, _COUNTS)), 1 / max(line_sum(table, mass), 1e-100)
+    # The divergence as if no class had a count, and then the change for those that have.
+    bare = double(1 / (sums + 1))
+    bare_term = bare * log(bare)
+    terms = bare_term / LANES
+    for lane in range(0, row.size, LANES):
+        usual = by_class(row, mass, lane) * per_mass + 1e-100
+        own = (read(row, _COUNTS, lane) + usual) * bare
+        terms += own * log(own / usual) - usual * bare_term
+    return (sums >= 2) + (sums >= 4) + (sums >= 16) + (sums >= 64), total(terms)

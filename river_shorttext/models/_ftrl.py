@@ -1,161 +1,141 @@
-"""Kernels of one-vs-rest FTRL-Proximal.
-
-The first plane of a feature's row holds z, and the second the square root of n.
-"""
+"""Kernels of one-vs-rest FTRL-Proximal."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.core.lanes import (
     LANES,
     Lanes,
     double,
     exp,
-    largest,
     load,
     maximum,
     minimum,
     one_at,
     ones_before,
     single,
-    sqrt,
     store,
 )
+from river_shorttext.experts import ftrl
+from river_shorttext.experts.ftrl import Rule
 from river_shorttext.features.rows import Rows
-from river_shorttext.models._lookup import Features, Step, fetch_ahead, find
-from river_shorttext.models._table import Table, normalise
+from river_shorttext.store.layout import SPILL_END, SPILL_ROOM, Row, Store, is_sparse, read, row_at
+from river_shorttext.store.lookup import Features, Step, find
+from river_shorttext.store.scoring import add_up, copy_line, give_answer, normalise
 
+_MARGINS, _ANSWER, _ERRORS, _REACH, _CHOSEN = range(5)  # lines of scratch space
 _MAX_MARGIN = 35.0
-_MAX_N = 1e38  # float32 ends just above
-
-
-class Rule(NamedTuple):
-    """The parameters, arranged so that w = -shrunk(z) / (floor + sqrt(n) * inverse_alpha)."""
-
-    inverse_alpha: np.float32
-    floor: np.float32
-    l1: np.float32
-    hinge: bool
-
-
-def rule_for(alpha: float, beta: float, l1: float, l2: float, hinge: bool) -> Rule:
-    floor = max(beta / alpha + l2, 1e-20)
-    return Rule(np.float32(1 / alpha), np.float32(floor), np.float32(l1), hinge)
 
 
 @kernel
-def run(table: Table, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
-    margins, weights = table.scores[0], step.scratch.spare
+def run(
+    table: Store, rule: Rule, hinge: bool, rows: Rows, step: Step, start: int, stop: int
+) -> int:
+    scores, weights = step.scratch.scores, step.scratch.spare
     for row in range(start, stop):
         found = find(table, rows, step, row, start, stop, True)
-        target, weight = step.targets[row], 0.0 if found.blocked else step.weights[row]
-        for lane in range(0, table.width, LANES):  # the classes learn independently
-            margin = score(table, rule, found.features, lane, weights)
-            store(margins, lane, margin)
-            if weight > 0:
-                error = loss_slope(table, rule, found.features, margin, lane, target, weight)
-                if largest(error * error) > 0:
-                    descend(table, rule, found.features, lane, error, weights)
-        if len(step.probabilities):
-            answer(table, margins, step.probabilities[row])
+        terms = _Margin(table, rule, found.features, weights)
+        add_up(table, found.features, terms, double(0), scores[_MARGINS])  # so order matters little
+        if len(step.best):
+            for lane in range(0, table.width, LANES):
+                chance = _sigmoid(load(scores[_MARGINS], lane))
+                store(scores[_ANSWER], lane, chance * ones_before(table.classes - lane))
+            normalise(table, scores[_ANSWER])
+            give_answer(table, scores[_ANSWER], step, row)
         if found.blocked:
             return row
+        if step.weights[row] > 0:
+            _find_errors(table, rule, hinge, found.features, step, row)
+            chosen = scores[_CHOSEN].view(np.int64)
+            errors = ftrl.Errors(scores[_ERRORS], step.weights[row], 0.0, chosen)
+            ftrl.descend(table, rule, found.features, errors, weights)
     return stop
 
 
-@inline
-def score(table: Table, rule: Rule, features: Features, lane: int, weights: Array | None) -> Lanes:
-    """w·x for the classes from `lane` on. `weights` receives each feature's w, for `descend`."""
-    margin = double(0)
-    for index in range(features.size):
-        weight = next_weight(table, rule, features, index, lane)
-        if weights is not None:
-            store(weights, index * LANES, weight)
-        margin += weight * features.values[index]  # in double, so that order makes no difference
-    return margin
+class _Margin(NamedTuple):
+    """The terms of w·x. In a dense table, `weights` keeps each w for the step that follows."""
+
+    table: Store
+    rule: Rule
+    features: Features
+    weights: Array
+
+    @inline
+    def term(self, at: tuple[Row, int, int]) -> Lanes:
+        weight, (_, lane, index) = ftrl.next_weight(self.table, self.rule, self.features, at), at
+        if not is_sparse(self.table):
+            store(self.weights, index * self.table.width + lane, weight)
+        return weight * self.features.values[index]
+
+
+class _Stiffening(NamedTuple):
+    """The terms of how much less a unit of error moves the margin than it would on new features."""
+
+    rule: Rule
+    values: Array
+
+    @inline
+    def term(self, at: tuple[Row, int, int]) -> Lanes:
+        (row, lane, index), rule = at, self.rule
+        rate = double(1 / ftrl.stiffness(rule, read(row, rule.plane + 1, lane)))
+        return (rate - (row.listing > 0) / rule.floor) * self.values[index] ** 2
 
 
 @inline
-def answer(table: Table, margins: Floats, shares: Floats) -> None:
+def _find_errors(
+    table: Store, rule: Rule, hinge: bool, features: Features, step: Step, row: int
+) -> None:
+    """The squared hinge is scaled to the slope and curvature of the log loss at zero, so that the
+    same alpha suits both. It is damped by how far the step would reach, to prevent overshooting."""
+    scores, unlisted = step.scratch.scores, 0.0
+    if hinge:
+        add_up(table, features, _Stiffening(rule, features.values), double(0), scores[_REACH])
+        for index in range(features.size if is_sparse(table) else 0):
+            is_listed = row_at(table, features.places[index]).listing > 0
+            unlisted += is_listed / rule.floor * features.values[index] ** 2
     for lane in range(0, table.width, LANES):
-        store(shares, lane, _sigmoid(load(margins, lane)) * ones_before(table.classes - lane))
-    normalise(shares, table.width)
-
-
-@inline
-def loss_slope(
-    table: Table,
-    rule: Rule,
-    features: Features,
-    margin: Lanes,
-    lane: int,
-    target: int,
-    weight: float,
-) -> Lanes:
-    margin, truth = single(margin), one_at(target - lane)
-    # The squared hinge is scaled to the slope and curvature of the log loss at zero, so that the
-    # same alpha suits both.
-    chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if rule.hinge else _sigmoid(margin)
-    error = (chance - truth) * ones_before(table.classes - lane) * weight
-    if rule.hinge and largest(error * error) > 0:
-        error /= single(1 + _reach(table, rule, features, lane) * (weight / 4))
-    return error
-
-
-@inline
-def descend(
-    table: Table, rule: Rule, features: Features, lane: int, error: Lanes, weights: Array | None
-) -> None:
-    for index in range(features.size):
-        at, gradient = features.places[index] + lane, error * features.values[index]
-        weight = weight_at(table, rule, at) if weights is None else load(weights, index * LANES)
-        take_step(table, rule, at, weight, gradient, gradient * gradient)
-
-
-@inline
-def take_step(
-    table: Table, rule: Rule, at: int, weight: Lanes, gradient: Lanes, squared: Lanes
-) -> None:
-    z, root = _read(table, at)
-    new_root = sqrt(minimum(root * root + squared, _MAX_N))
-    sigma = (new_root - root) * rule.inverse_alpha
-    store(table.numbers, at, z + (gradient - sigma * weight))
-    store(table.numbers, at + table.width, new_root)
-
-
-@inline
-def _reach(table: Table, rule: Rule, features: Features, lane: int) -> Lanes:
-    """How far a unit of error would move the margin. Damping by it prevents overshooting."""
-    reach = double(0)
-    for index, x in enumerate(features.values[: features.size]):
-        _, root = _read(table, features.places[index] + lane)
-        reach += double(1 / (root * rule.inverse_alpha + rule.floor)) * (x * x)
-    return reach
-
-
-@inline
-def _read(table: Table, at: int) -> tuple[Lanes, Lanes]:
-    return load(table.numbers, at), load(table.numbers, at + table.width)
-
-
-@inline
-def next_weight(table: Table, rule: Rule, features: Features, index: int, lane: int) -> Lanes:
-    """`weight_at` for a loop over features, with a look ahead."""
-    fetch_ahead(table, features.places, index, lane)
-    fetch_ahead(table, features.places, index, lane + table.width)
-    return weight_at(table, rule, features.places[index] + lane)
-
-
-@inline
-def weight_at(table: Table, rule: Rule, at: int) -> Lanes:
-    z, root = _read(table, at)
-    shrunk = minimum(maximum(z, -rule.l1), rule.l1) - z if rule.l1 else 0 - z
-    return shrunk / (root * rule.inverse_alpha + rule.floor)
+        margin = single(load(scores[_MARGINS], lane))
+        chance = minimum(maximum(margin / 4 + 0.5, 0), 1) if hinge else _sigmoid(margin)
+        error = (chance - one_at(step.targets[row] - lane)) * ones_before(table.classes - lane)
+        if hinge:
+            reach = maximum(load(scores[_REACH], lane) + unlisted, 0)
+            error /= single(1 + reach * (step.weights[row] / 4))
+        store(scores[_ERRORS], lane, error)
 
 
 @inline
 def _sigmoid(margin: Lanes) -> Lanes:
     return 1 / (1 + exp(0 - minimum(maximum(margin, -_MAX_MARGIN), _MAX_MARGIN)))
+
+
+@kernel
+def errors(table: Store, rule: Rule, hinge: bool, rows: Rows, step: Step, out: Floats) -> None:
+    """Write each row's errors, with the weights frozen. The table must have room for the rows."""
+    for row in range(len(out)):
+        features = find(table, rows, step, row, 0, len(out), True).features
+        margin = ftrl.Margin(table, rule, features)
+        add_up(table, features, margin, double(0), step.scratch.scores[_MARGINS])
+        _find_errors(table, rule, hinge, features, step, row)
+        copy_line(table, step.scratch.scores[_ERRORS], out[row])
+
+
+@kernel
+def take_steps(
+    table: Store, rule: Rule, rows: Ints, sums: Floats, squares: Floats, start: int
+) -> int:
+    """One step for each row, from its summed gradients. Stop early if the spill runs out."""
+    for index in range(start, len(rows)):
+        table.sizes[SPILL_ROOM] = len(table.spill) - table.sizes[SPILL_END]
+        if is_sparse(table) and table.sizes[SPILL_ROOM] < 2 * table.planes * table.dense_width:
+            return index
+        place = max(rows[index], 0) * table.stride
+        least = ftrl.WORTH_LISTING**2 if row_at(table, place).listing else 0.0
+        for wanted in range(table.classes if rows[index] >= 0 else 0):
+            if squares[index, wanted] > least:
+                ftrl.step_class(
+                    table, rule, place, wanted, sums[index, wanted], squares[index, wanted]
+                )
+    return len(rows)

@@ -31,5 +31,9 @@ class Answers(NamedTuple):
         return Answers(labels, matrix)
 
     def name(self, positions: Ints) -> list[Any]:
-        """The labels at these positions, and None for -1."""
-        return list(np.fromiter([*self.labels, None], object)[positions].tolist())
+        return named(self.labels, positions)
+
+
+def named(labels: list[Any], positions: Ints) -> list[Any]:
+    """The labels at these positions, and None for -1."""
+    return list(map([*labels, None].__getitem__, positions.tolist()))

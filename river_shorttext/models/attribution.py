@@ -6,66 +6,91 @@ is asked about one feature at a time, and no formula is repeated here.
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.locks import Gate
 from river_shorttext.embedding._vectors import UNKNOWN
 from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.experts.turn import BLEND, FIRST_EXPERT, LEANING, SCALES
 from river_shorttext.features.rows import Rows
-from river_shorttext.models import _blend, explanation
-from river_shorttext.models._experts import EXPERTS, PRIOR
+from river_shorttext.models import explanation
+from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.explanation import Explanation, Word
+from river_shorttext.store.lookup import Step
+from river_shorttext.store.table import FeatureTable
 from river_shorttext.text import Ngrams, single, tokenizer
-
-if TYPE_CHECKING:
-    from river_shorttext.models.base import TableClassifier
-    from river_shorttext.models.short_text import ShortTextClassifier
+from river_shorttext.text._ngrams import Recipe
 
 Lead = Callable[[Rows], float]
 
 
-def explain(
-    model: "ShortTextClassifier", text: str, between: tuple[Any, Any] | None = None
-) -> Explanation:
-    tokens, row, scores = (
-        tokenizer.tokenize(text),
-        model._read(text),
-        model.feature_table.arrays.scores,
-    )
-    scores[_blend.SCALES] = 0  # stays so if the priors answer
-    contest = explanation.contest(model.labels, model._predict(row), between)
-    votes = scores[_blend.SCALES, :EXPERTS] * model._blend.experts[_blend.WEIGHT]
-    weights, blended = np.zeros(len(tokens)), contest.log_odds
-    if scores[_blend.SCALES].any():
-        blended = contest.lead(votes @ scores[:EXPERTS] + scores[_blend.HEAD_STARTS])
-        votes[PRIOR] = 0
+class Blend(Protocol):
+    gate: Gate
+    feature_table: FeatureTable
+    recipe: Recipe
+    vectors: WordVectors | None
+
+    @property
+    def labels(self) -> list[Any]: ...
+    def row_of_text(self, text: str) -> Rows: ...
+    def look_at(self, row: Rows) -> Step: ...
+
+
+def explain(model: Blend, text: str, between: tuple[Any, Any] | None = None) -> Explanation | None:
+    """For the two leading labels, or else for those `between`, if the model has them."""
+    tokens, row = tokenizer.tokenize(text), model.row_of_text(text)
+    with model.gate.reading():
+        labels, step, weights = model.labels, model.look_at(row), np.zeros(len(tokens))
+        if not set(between or ()) <= set(labels):
+            return None
+        contest = explanation.contest(labels, step.probabilities[0, : len(labels)], between)
+        scores, trust = (
+            step.scratch.scores[:, : max(len(labels), 1)],
+            model.feature_table["trust"][0],
+        )
+        count = model.feature_table["experts"].item()
+        experts = slice(FIRST_EXPERT, FIRST_EXPERT + count)
+        votes = step.scratch.scores[SCALES, experts] * trust[:count]
+        prior = blended = contest.lead(np.log(np.maximum(scores[BLEND], 1e-300)))
 
         def lead(part: Rows) -> float:
-            model._predict(part)
-            return contest.lead(votes @ scores[:EXPERTS])
+            return contest.lead(votes @ model.look_at(part).scratch.scores[experts, : len(labels)])
 
-        trace = single.read(text, model._recipe, traced=True).trace
-        weights += _from_ngrams(row, trace, len(tokens), lead)
-        if model.vectors is not None and row.vectors.any():
-            weights += _from_vectors(row, model.vectors, text, tokens, lead)
-    words, prior = _words(text, tokens, weights), blended - float(weights.sum())
+        if labels and votes.any():
+            leaning, bare = (
+                contest.lead(scores[LEANING]),
+                row._replace(offsets=np.zeros(2, np.int64)),
+            )
+            blended = leaning + contest.lead(votes @ scores[experts])
+            origin = lead(bare._replace(vectors=np.zeros_like(row.vectors)))
+            trace = single.read(text, model.recipe, traced=True).trace
+            weights += _from_ngrams(row, trace, len(tokens), lambda part: lead(part) - origin)
+            if model.vectors is not None and row.vectors.any():
+                weights += _from_vectors(row, model.vectors, text, tokens, lead)
+                origin = 2 * lead(bare) - lead(bare._replace(vectors=2 * row.vectors))
+            prior = leaning + origin
+    words = _words(text, tokens, weights)
     return Explanation(text, contest, words, prior, relabelling=contest.log_odds - blended)
 
 
 def explain_linear(
-    ngrams: Ngrams, model: "TableClassifier", text: str, between: tuple[Any, Any] | None = None
-) -> Explanation:
+    ngrams: Ngrams, model: TableClassifier, text: str, between: tuple[Any, Any] | None = None
+) -> Explanation | None:
     """The same for `ngrams | model`. The score is the lead of one class's sum over the other's."""
     tokens, reading = tokenizer.tokenize(text), single.read(text, ngrams.recipe, traced=True)
     row = reading.row
-    contest = explanation.contest(model.labels, model._predict(row), between)
-    prior = model._lead(row._replace(offsets=np.zeros(2, np.int64)), contest)
-    weights = _from_ngrams(
-        row, reading.trace, len(tokens), lambda part: model._lead(part, contest) - prior
-    )
-    contest = contest._replace(log_odds=prior + float(weights.sum()))
+    with model.gate.reading():
+        if not set(between or ()) <= set(model.labels):
+            return None
+        contest = explanation.contest(model.labels, model.probabilities_for(row), between)
+        contest = contest._replace(log_odds=model.lead(row, contest))
+        prior = model.lead(row._replace(offsets=np.zeros(2, np.int64)), contest)
+        weights = _from_ngrams(
+            row, reading.trace, len(tokens), lambda part: model.lead(part, contest) - prior
+        )
     return Explanation(text, contest, _words(text, tokens, weights), prior, relabelling=0.0)
 
 

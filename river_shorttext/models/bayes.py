@@ -10,10 +10,10 @@ from river_shorttext.core.parameters import ReadOnlyDict, guard_parameters
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import _bayes
-from river_shorttext.models._lookup import Step
 from river_shorttext.models.base import TableClassifier
-from river_shorttext.models.group_weights import GroupWeights
-from river_shorttext.models.table import Shape
+from river_shorttext.models.group_weights import BANDS, QUARTILES, GroupWeights
+from river_shorttext.store.lookup import Step
+from river_shorttext.store.table import FeatureTable
 
 
 @guard_parameters("alpha", "weights", "complement", derived=["_rule"])
@@ -62,7 +62,8 @@ class WeightedNB(TableClassifier):
         complement: bool = False,
         max_memory_mb: float = 512,
     ) -> None:
-        super().__init__(Shape(np.float64, planes=1, totals=2), max_memory_mb)
+        super().__init__(max_memory_mb)
+        self.feature_table = FeatureTable(_bayes.STATISTICS, np.float64, max_memory_mb)
         self.alpha = checks.number("alpha", alpha, 1e-12)
         self.complement = bool(complement)
         if not isinstance(weights, Mapping | GroupWeights | None):
@@ -80,7 +81,7 @@ class WeightedNB(TableClassifier):
         """Cuts for `GroupWeights`, midway between divergences so that ties stay on one side."""
         bands, divergences = np.empty(self.n_features, np.int64), np.empty(self.n_features)
         _bayes.standings(self.feature_table.arrays, bands, divergences)
-        cuts = np.zeros((_bayes.BANDS, _bayes.QUARTILES - 1))
+        cuts = np.zeros((BANDS, QUARTILES - 1))
         for band in np.unique(bands):
             ranked = np.sort(divergences[bands == band])
             quartiles = np.quantile(ranked, [0.25, 0.5, 0.75], method="lower")
@@ -90,9 +91,6 @@ class WeightedNB(TableClassifier):
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         return _bayes.run(self.feature_table.arrays, self._rule, rows, step, start, stop)
-
-    def _after_eviction(self) -> None:
-        self.feature_table.totals[_bayes.MASS] = self.feature_table.numbers[:, -1].sum(axis=0)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}

@@ -127,13 +127,10 @@ class Monitor:
             return None
         return self._end_chunk(lessons)
 
-    def remove_class(self, position: int, heir: int | None) -> None:
+    def move_classes(self, new: Ints) -> None:
         features, targets, weights = self._whole_chunk()
-        if heir is not None:
-            targets[targets == position] = heir
-        kept = targets != position
-        targets -= targets > position
-        self.chunk = [Lessons(features.where(kept), targets[kept], weights[kept])]
+        kept = new[targets] >= 0
+        self.chunk = [Lessons(features.where(kept), new[targets[kept]], weights[kept])]
 
     def _end_chunk(self, lessons: Callable[[], Lessons]) -> Lessons | None:
         accuracy, drifted = self.hits / self.factor.chunk_size, self.detected

@@ -1,21 +1,33 @@
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Ints
+from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, uninterrupted
+from river_shorttext.experts import ftrl
 from river_shorttext.features.rows import Rows
-from river_shorttext.models import _ftrl, steps
-from river_shorttext.models._lookup import Step
-from river_shorttext.models.answers import Answers
+from river_shorttext.models import _ftrl
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.drift import Drift, Lessons, Monitor, TimeFactor
-from river_shorttext.models.steps import Plan
-from river_shorttext.models.table import Shape, width_for
+from river_shorttext.models.labels import Plan
+from river_shorttext.store import sharing, steps
+from river_shorttext.store.lookup import Step
+from river_shorttext.store.table import FeatureTable
+
+
+class Gradients(NamedTuple):
+    """A shard's sums over one synchronous round: for the constant, then for each id."""
+
+    labels: list[Any]
+    ids: Ids
+    heat: Array
+    sums: Floats
+    squares: Floats
 
 
 @guard_parameters("alpha", "beta", "l1", "l2", "loss", derived=["_rule"])
@@ -69,7 +81,8 @@ class FTRLOneVsRest(TableClassifier):
         drift: Any = None,
         max_memory_mb: float = 512,
     ) -> None:
-        super().__init__(Shape(np.float32, planes=2), max_memory_mb)
+        super().__init__(max_memory_mb)
+        self.feature_table = FeatureTable(ftrl.PLANES, np.float32, max_memory_mb)
         self.alpha = checks.number("alpha", alpha, 1e-9, 1e6)
         self.beta = checks.number("beta", beta)
         self.l1 = checks.number("l1", l1)
@@ -77,7 +90,7 @@ class FTRLOneVsRest(TableClassifier):
         if loss not in ("log", "squared_hinge"):
             raise ValueError(f"loss must be 'log' or 'squared_hinge', not {loss!r}")
         self.loss = loss
-        self._rule = _ftrl.rule_for(self.alpha, self.beta, self.l1, self.l2, loss != "log")
+        self._rule = ftrl.rule_for(self.alpha, self.beta, self.l1, self.l2, plane=0)
         self.drift = drift
         if drift is not None and not isinstance(drift, TimeFactor):
             drift = TimeFactor(detector=drift)
@@ -93,26 +106,74 @@ class FTRLOneVsRest(TableClassifier):
     def rows_watched(self) -> int:
         return 0 if self._monitor is None else self._monitor.rows_learnt
 
-    def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        return _ftrl.run(self.feature_table.arrays, self._rule, rows, step, start, stop)
+    def become_replica(self) -> None:
+        super().become_replica()
+        self._monitor = None
 
-    def _learn(self, rows: Rows, step: Step, newcomers: dict[int, Any]) -> None:
+    def watch(self, plan: Plan, predicted: Ints, rows: Callable[[slice], Rows]) -> list[Ids] | None:
+        """Show the time factor what shards predicted. Return the changed ids; None is all."""
+        if (monitor := self._monitor) is None:
+            return []
+        spans = [slice(*span) for span in monitor.spans(plan.weights)]
+        chunks = (self._watch(monitor, plan.part(s), predicted[s], partial(rows, s)) for s in spans)
+        replayed = [chunk.ids for chunk in chunks if chunk is not None]
+        return None if replayed and monitor.factor.decay < 1 else replayed
+
+    def gradients(self, rows: Rows, targets: Ints, weights: Floats) -> Gradients:
+        """For a replica: the sums over some rows, with the weights frozen."""
+        import scipy.sparse
+
+        table = self.feature_table
+        table.make_room(len(rows.ids))
+        step = steps.to_learn(rows, table.arrays.width, targets, weights)
+        errors = np.empty((rows.size, table.arrays.width))
+        _ftrl.errors(table.arrays, self._rule, self.loss != "log", rows, step, errors)
+        slopes = errors[:, : len(self.class_index)] * weights[:, None]
+        ids, columns = np.unique(rows.ids, return_inverse=True)
+        heat = np.bincount(columns, rows.values != 0, len(ids))
+        inputs = scipy.sparse.csr_array((rows.values, columns, rows.offsets), (rows.size, len(ids)))
+        inputs = inputs.T[heat > 0]
+        sums = np.vstack([slopes.sum(axis=0), inputs @ slopes])
+        squares = np.vstack([(slopes**2).sum(axis=0), inputs**2 @ slopes**2])
+        return Gradients(self.labels, ids[heat > 0], heat[heat > 0], sums, squares)
+
+    def descend(self, shards: list[Gradients]) -> None:
+        """One synchronous step, on the sum of the shards' gradients. Shut the gate first."""
+        self.add_classes(max((shard.labels for shard in shards), key=len))
+        ids, places = np.unique(np.concatenate([s.ids for s in shards]), return_inverse=True)
+        heat = np.bincount(places, np.concatenate([shard.heat for shard in shards]), len(ids))
+        sums, squares = np.zeros((2, len(ids) + 1, len(self.class_index)))
+        for shard in shards:
+            at = np.append(0, 1 + np.searchsorted(ids, shard.ids))
+            sums[at, : len(shard.labels)] += shard.sums
+            squares[at, : len(shard.labels)] += shard.squares
+        table, done = self.feature_table, 0
+        rows = sharing.claim(table, ids, heat.astype(np.float32))
+        while (done := _ftrl.take_steps(table.arrays, self._rule, rows, sums, squares, done)) < len(
+            rows
+        ):
+            table.reserve_spill()
+
+    def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
+        table = self.feature_table.arrays
+        return _ftrl.run(table, self._rule, self.loss != "log", rows, step, start, stop)
+
+    def _learn(
+        self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int
+    ) -> None:
         if self._monitor is None:
-            return super()._learn(rows, step, newcomers)
-        if not len(step.probabilities):
-            width = width_for(len(self.class_index) + len(newcomers))
-            step = step._replace(probabilities=np.zeros((rows.size, width)))
-        for start, stop in self._monitor.spans(step.weights):
+            return super()._learn(rows, step, newcomers, start, stop)
+        if not len(step.best):
+            step = step._replace(best=np.empty((rows.size, 2)))
+        for span in itertools.starmap(slice, self._monitor.spans(step.weights[:stop])):
             with uninterrupted():
-                self._advance(rows, step, newcomers, start, stop)
-                span = slice(start, stop)
+                super()._learn(rows, step, newcomers, span.start, span.stop)
                 plan = Plan(step.targets[span], step.weights[span], {})
-                best = Answers(self.class_index.names, step.probabilities[span]).best()
-                self._watch(self._monitor, plan, best, partial(rows.between, start, stop))
+                self._watch(self._monitor, plan, step.best[span, 0], partial(rows.take, span))
         return None
 
     def _watch(
-        self, monitor: Monitor, plan: Plan, predicted: Ints, rows: Callable[[], Rows]
+        self, monitor: Monitor, plan: Plan, predicted: Array, rows: Callable[[], Rows]
     ) -> Rows | None:
         """Show one span to the time factor. If it calls for a replay, return the rows replayed."""
         learnt = plan.weights > 0
@@ -124,16 +185,16 @@ class FTRLOneVsRest(TableClassifier):
         if chunk is None:
             return None
         if monitor.factor.decay < 1:
-            self.feature_table.numbers[:] *= np.float32(monitor.factor.decay)
-        step = steps.lessons(*chunk, steps.NO_PROBABILITIES)
+            self.feature_table.scale(monitor.factor.decay)
+        step = steps.to_learn(chunk.rows, len(self.class_index), chunk.targets, chunk.weights)
         for _ in range(monitor.factor.passes - 1):
-            self._advance(chunk.rows, step, {}, 0, chunk.rows.size)
+            super()._learn(chunk.rows, step, {}, 0, chunk.rows.size)
         return chunk.rows
 
-    def _remove_class(self, position: int, heir: int | None) -> None:
-        super()._remove_class(position, heir)
+    def _move_classes(self, removed: int, new: Ints) -> None:
+        super()._move_classes(removed, new)
         if self._monitor is not None:
-            self._monitor.remove_class(position, heir)
+            self._monitor.move_classes(new)
 
     def learnt_state(self) -> State:
         return super().learnt_state() | {"drift": self._monitor and self._monitor.state()}

@@ -3,9 +3,8 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.core.arrays import Floats
-from river_shorttext.models._bayes import BANDS, QUARTILES
 
-__all__ = ["BANDS", "QUARTILES", "GroupWeights"]
+BANDS, QUARTILES = 5, 4
 
 
 class GroupWeights:

@@ -4,12 +4,24 @@ import collections
 import itertools
 import reprlib
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.core.arrays import Floats, Ints, ints_from
+from river_shorttext.features.rows import Chosen
+
+
+class Plan(NamedTuple):
+    """The class position and the weight of each row, and the labels of positions yet to come."""
+
+    targets: Ints
+    weights: Floats
+    newcomers: dict[int, Any]
+
+    def part(self, rows: Chosen) -> "Plan":
+        return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
 
 
 class Labels:
@@ -48,7 +60,7 @@ class Labels:
         """The position of each label, and the new labels. Rows of weight zero bring none."""
         distinct: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
         try:
-            codes = np.fromiter(map(distinct.__getitem__, labels), np.int64, len(labels))
+            codes = ints_from(map(distinct.__getitem__, labels), len(labels))
             positions = np.fromiter(map(self.target, distinct), np.int64, len(distinct))
         except (TypeError, ValueError):
             checks.each_row(check_label, labels)

@@ -12,7 +12,7 @@ from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import BatchTransformer, learners_of, parts_of
 from river_shorttext.models import attribution
-from river_shorttext.models.answers import Answers
+from river_shorttext.models.answers import Answers, named
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.drift import Drift
 from river_shorttext.models.explanation import Explanation
@@ -92,17 +92,11 @@ class ModelView:
 
     def ranked(self, texts: list[str], top: int) -> list[tuple[list[Any], Floats]]:
         """Each text's best label and its probability, then the second best, up to `top`."""
-        inputs, labels = self.inputs_for(texts), np.fromiter(self.classifier.labels, object)
+        inputs, classifier = self.inputs_for(texts), self.classifier
         for transformer in self.transformers:
             inputs = cast(Any, transformer).transform_many(inputs)
-        shape = min(top, len(labels)), len(texts)
-        best, shares = np.empty(shape, np.int64), np.empty(shape)
-        for start, stop, (_, block) in self.classifier.answers_to(self.classifier.batch_of(inputs)):
-            for rank in range(len(best)):
-                best[rank, start:stop] = leaders = block.argmax(axis=1)
-                cells = np.arange(len(block)), leaders
-                shares[rank, start:stop], block[cells] = block[cells], -1
-        return list(zip(labels[best].tolist(), shares, strict=True))
+        labels, best, shares = classifier.ranked(classifier.batch_of(inputs), top)
+        return [(named(labels, rank), own) for rank, own in zip(best.T, shares.T, strict=True)]
 
     def explain(self, x: Any, between: tuple[Any, Any] | None = None) -> Explanation | None:
         """Weigh each word of `x`, for the two leading labels or for those given.
@@ -110,8 +104,6 @@ class ModelView:
         The answer is `None` unless the model is a `ShortTextClassifier` or `Ngrams | classifier`.
         """
         if not all(map(is_ours, self.steps)):
-            return None
-        if isinstance(self.last, TableClassifier) and set(between or ()) - set(self.last.labels):
             return None
         match self.steps:
             case [ShortTextClassifier() as last]:

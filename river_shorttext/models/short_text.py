@@ -1,27 +1,28 @@
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from river import base
 
-from river_shorttext.core import checks
-from river_shorttext.core.arrays import Array
+from river_shorttext.blend import parts, routes
+from river_shorttext.blend.mixer import Mixer
+from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.embedding.extender import check_vectors
 from river_shorttext.embedding.extension import Extension
 from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.experts import counts, linear
 from river_shorttext.features.batch import Batch, pick
 from river_shorttext.features.rows import Chosen, Rows
-from river_shorttext.models import _blend, _ftrl, _selection, attribution
-from river_shorttext.models._experts import COMPLEMENT, LINEAR, MULTINOMIAL, VECTOR
-from river_shorttext.models._lookup import Step
-from river_shorttext.models._rerouting import ROUTE
-from river_shorttext.models._stream import DOUBT, EVIDENCE, HEIR, STREAM, TOTAL_LINES
+from river_shorttext.models import attribution
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.explanation import Explanation
-from river_shorttext.models.table import Shape
+from river_shorttext.store import sharing
+from river_shorttext.store.lookup import Step
+from river_shorttext.store.sharing import Changes
+from river_shorttext.store.table import FeatureTable
 from river_shorttext.text import Recipe, many, single
 from river_shorttext.text.inputs import text_of, texts_of
 
@@ -36,8 +37,6 @@ _RECIPE = Recipe(
     spelling_value=0.6,
     whole_text=True,
 )
-_FIRST_TESTS = 10.0  # what the first variances are worth, in rows
-_SAVED_STREAM = [name for name in STREAM.names or () if name != "routes"]
 
 
 @guard_parameters("on")
@@ -72,8 +71,6 @@ class ShortTextClassifier(TableClassifier):
     'Card'
     """
 
-    _rule = _ftrl.rule_for(alpha=0.15, beta=0.1, l1=0, l2=0, hinge=False)
-
     def __init__(
         self,
         on: Hashable | None = None,
@@ -82,52 +79,51 @@ class ShortTextClassifier(TableClassifier):
     ) -> None:
         self.on = on
         self.vectors = check_vectors("vectors", vectors)
-        dim = 0 if vectors is None else vectors.dim
-        shape = Shape(np.float32, 3, totals=TOTAL_LINES, scores=_blend.SCORE_LINES, pinned=dim)
-        super().__init__(shape, max_memory_mb)
+        super().__init__(max_memory_mb)
         # Extending the vectors from the stream gains nothing here: the n-grams learn new words.
         self._embedding = None if vectors is None else Extension(vectors, max_words=0)
-        # Weights, then sums of squared gradients, which damp the first steps, then variances.
-        experts = np.array([[0.0, 0, 0, 0, 0], [6, 12, 12, 30, 2], [1, 30, 30, 4, 4]])
-        stream = np.zeros(1, STREAM)
-        stream[["tests", "last_label", "last_mistaken"]] = _FIRST_TESTS, -1, -1
-        stream["habits"], stream["label_run"] = _selection.FIRST_HABITS, _selection.FIRST_LABEL_RUN
-        moments = np.array([np.zeros(dim), np.full(dim, 1 / max(dim, 1))])
-        self._blend = _blend.Blend(experts, stream, np.empty(0, ROUTE), moments)
-        self._switches, self._recipe = _blend.Switches(), _RECIPE
+        self.assemble(parts.PARTS, _RECIPE)
 
     @property
     def relabelled(self) -> dict[Any, Any]:
         """The labels that the stream has shown to have changed: each old one, with its new one."""
-        with self.write_lock:
+        with self.gate.reading():
             names = self.class_index.names
-            return {names[old]: names[new] for old, new in self._meanings().items()}
+            return {names[old]: names[new] for old, new in routes.meanings(self._routes).items()}
 
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
-        with self.write_lock:
-            return attribution.explain(self, text_of(x, self.on))
+        found = attribution.explain(self, text_of(x, self.on))
+        assert found is not None
+        return found
 
     def debug_one(self, x: Any) -> str:
         """`explain_one` as a table to print."""
         return str(self.explain_one(x))
 
+    def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
+        """Choose the parts and the n-grams of a model that has learnt nothing."""
+        dim = 0 if self.vectors is None else self.vectors.dim
+        self._parts, statistics = parts.assemble(names, dim)
+        self.feature_table = FeatureTable(statistics, np.float32, self.max_memory_mb, dim)
+        self._kernel, self.recipe = parts.kernel_for(tuple(map(type, self._parts))), recipe
+
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        table = self.feature_table.arrays
-        return _blend.run(table, self._rule, self._blend, self._switches, rows, step, start, stop)
+        table = self.feature_table
+        return self._kernel(table.arrays, table.state, self._parts, rows, step, start, stop)
 
     def row_of(self, x: Any) -> Rows:
-        return self._read(text_of(x, self.on))
+        return self.row_of_text(text_of(x, self.on))
 
-    def _read(self, text: str) -> Rows:
-        row = single.read(text, self._recipe).row
+    def row_of_text(self, text: str) -> Rows:
+        row = single.read(text, self.recipe).row
         if self._embedding is None:
             return row
         return Rows(row.ids, row.values, row.offsets, self._embedding.embed_one(text, scale=1))
 
     def batch_of(self, X: Any) -> Batch:
         texts, embedding = texts_of(X, self.on), self._embedding
-        ngrams = many.batch_of(texts, self._recipe)
+        ngrams = many.batch_of(texts, self.recipe)
         if embedding is None:
             return ngrams
 
@@ -137,78 +133,77 @@ class ShortTextClassifier(TableClassifier):
 
         return replace(ngrams, bulk=texts.lengths + embedding.base.dim // 4, rows=rows)
 
-    def _add_class(self, label: Any) -> None:
-        super()._add_class(label)
-        classes, stream = len(self.class_index), self._blend.stream[0]
-        gain = _blend.first_weight(classes) - _blend.first_weight(classes - 1)
-        gain /= 1 + max(stream["tests"] - _FIRST_TESTS, 0) / 100  # tests soon know better
-        weights = self._blend.experts[_blend.WEIGHT]
-        weights[[MULTINOMIAL, COMPLEMENT, LINEAR, VECTOR]] += gain * np.array([1, 1, 0, 0.3])
-        self._set_routes(self._routes)
+    def become_replica(self) -> None:
+        super().become_replica()
+        self.feature_table["max_count"][:] = np.inf
 
-    def _remove_class(self, position: int, heir: int | None) -> None:
-        # Among classes that have traded labels, a label's numbers are not in its own place.
-        traded = self._meanings()
-        while strays := traded.keys() - traded.values():
-            traded = {old: new for old, new in traded.items() if old not in strays}
-        self.feature_table.move_classes(list(traded), list(traded.values()))
-        routes = self._routes[~np.isin(self._routes["source"], [*traded, position])]
-        if heir is not None:
-            routes["label"][routes["label"] == position] = heir
-        routes = routes[(routes["label"] != position) & (routes["label"] != routes["source"])]
-        for end in "source", "label":
-            routes[end] -= routes[end] > position
-        self.feature_table.totals[DOUBT, position] = self.feature_table.totals[[HEIR, EVIDENCE]] = 0
-        super()._remove_class(position, heir)
-        self._set_routes(routes)
-        self._blend.stream[["last_label", "last_mistaken"]] = -1, -1
+    def adopt(self, changes: Changes) -> None:
+        super().adopt(changes)
+        self._set_arrays(changes.own)
 
-    def _meanings(self) -> dict[int, int]:
-        return {old: new for old, new, share in self._routes.tolist() if share > 0.5}
-
-    @property
-    def _routes(self) -> Array:
-        return self._blend.routes[: self._blend.stream["routes"][0]]
-
-    def _set_routes(self, routes: Array) -> None:
-        self._blend.stream["routes"] = len(routes)
-        roomy = np.concatenate([routes, np.zeros(len(self.class_index), ROUTE)])
-        self._blend = self._blend._replace(routes=roomy[:])  # River counts a view once
+    def merge(self, shards: list[Changes]) -> None:
+        table, own = self.feature_table, dict(self._leader(shards).own)
+        for name in own.keys() - {"routes"}:
+            own[name] = np.mean([shard.own[name] for shard in shards], axis=0)
+        self._rule = linear.rule_in(table.state[0])
+        super().merge(shards)
+        self._set_arrays(own)
+        rows = sharing.find(table, np.concatenate([shard.ids for shard in shards]))
+        counts.halve_large(table.arrays, rows, table["counts"].item(), table["max_count"].item())
 
     def learnt_state(self) -> State:
-        own = {"blend": self._blend_state(), "spelling_value": self._recipe.spelling_value}
+        names = [type(part).__name__ for part in self._parts]
+        own = {"parts": names, "recipe": self.recipe._asdict(), "arrays": self._own_arrays()}
         return super().learnt_state() | own
 
     def restore_state(self, state: State) -> None:
+        self.assemble(state["parts"], Recipe(**state["recipe"]).checked())
         super().restore_state(state)
-        self._restore_blend(state["blend"])
-        self._recipe = _RECIPE._replace(
-            spelling_value=checks.number("spelling_value", state["spelling_value"], 0, 1)
-        )
+        self._set_arrays(state["arrays"])
+        rivals = self.feature_table["rival"] if "rival" in self.feature_table.lines else np.zeros(0)
+        routes.checked(rivals[:, None] * [1, 0, 0], len(self.class_index))
 
-    def _blend_state(self) -> State:
-        return {
-            "experts": self._blend.experts,
-            "stream": {name: self._blend.stream[name][0].tolist() for name in _SAVED_STREAM},
-            "routes": {name: self._routes[name] for name in ROUTE.names or ()},
-            "moments": self._blend.moments,
+    def _leader(self, shards: list[Changes]) -> Changes:
+        """The one that has drawn the most conclusions."""
+        known = routes.meanings(self._routes).items()
+        return max(shards, key=lambda s: len(known ^ routes.meanings(s.own["routes"]).items()))
+
+    def _add_class(self, label: Any) -> None:
+        width = self.feature_table.arrays.dense_width
+        super()._add_class(label)
+        Mixer.welcome_class(self.feature_table)
+        if self.feature_table.arrays.dense_width > width or len(self.class_index) == 1:
+            self._set_arrays(self._own_arrays())
+
+    def _move_classes(self, removed: int, new: Ints) -> None:
+        kept, moves = routes.after_removal(self._routes, removed, new)
+        super()._move_classes(removed, moves)
+        self._set_arrays(self._own_arrays() | {"routes": kept})
+
+    @property
+    def _routes(self) -> Floats:
+        return self._own_arrays()["routes"]
+
+    def _own_arrays(self) -> dict[str, Array]:
+        fields = (field for part in self._parts for field in part._asdict().items())
+        own = {name: value for name, value in fields if isinstance(value, np.ndarray)}
+        if "routes" not in own:
+            return own | {"routes": np.empty((0, 3))}
+        return own | {"routes": own["routes"][: self.feature_table["route_count"].item()]}
+
+    def _set_arrays(self, given: dict[str, Array]) -> None:
+        table, shapes = self.feature_table, {n: a.shape for n, a in self._own_arrays().items()}
+        in_use = routes.checked(given["routes"], table.arrays.classes)
+        check_shapes(given, **shapes | {"routes": in_use.shape})
+        roomy = given | {
+            "routes": np.concatenate([in_use, np.zeros((table.arrays.dense_width, 3))])
         }
-
-    def _restore_blend(self, state: State) -> None:
-        blend = self._blend
-        check_shapes(state, experts=blend.experts.shape, moments=blend.moments.shape)
-        blend.experts[:], blend.moments[:] = state["experts"], state["moments"]
-        for name in _SAVED_STREAM:
-            blend.stream[name] = state["stream"][name]
-        routes = np.zeros(len(state["routes"]["share"]), ROUTE)
-        for name in ROUTE.names or ():
-            routes[name] = state["routes"][name]
-        positions = np.concatenate(
-            [routes["source"], routes["label"], self.feature_table.totals[HEIR]]
+        self._parts = tuple(
+            part._replace(**{n: np.array(roomy[n], float) for n in shapes.keys() & part._fields})
+            for part in self._parts
         )
-        if not ((positions >= 0) & (positions < len(self.class_index))).all():
-            raise ValueError("a route leads to no class")
-        self._set_routes(routes)
+        if "route_count" in (table.state.dtype.names or ()):
+            table["route_count"][:] = len(in_use)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.TEXT_INPUT}

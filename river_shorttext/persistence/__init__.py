@@ -22,7 +22,7 @@ _VERSIONS = {"tokenizer": TOKENIZER_VERSION, "hash": HASH_VERSION}
 def save(model: base.Estimator | WordVectors, path: str | os.PathLike[str]) -> None:
     """Write everything that a model holds to one file, word vectors and buffers included.
 
-    The file is replaced only once the new one is complete. Other threads wait while it is written.
+    The file is replaced only once the new one is complete. Meanwhile, learning threads wait.
 
     Parameters
     ----------

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Codes, Floats, Ids
 from river_shorttext.core.compiling import inline, kernel
 from river_shorttext.features.identity import EMPTY_PART, NO_ID, absorb, chain
@@ -21,7 +22,7 @@ OCCURRENCE = np.dtype(
     [(name, np.int32) for name in ("feature", "first", "last", "start", "length")]
 )
 
-_STAR, _SPACE = ord("*"), ord(" ")
+_STAR, _SPACE, _APOSTROPHE = map(ord, "* '")
 
 
 class Recipe(NamedTuple):
@@ -37,9 +38,20 @@ class Recipe(NamedTuple):
     spelling_value: float = 0.0  # of a word's plain spelling, where that differs
     whole_text: bool = False  # whether to end with a feature for the whole text, of value -1
 
-    def most_ngrams(self, tokens: int, characters: int) -> int:
-        pieces = characters // self.stride + tokens if self.chars else 0
-        return tokens * (self.words + (self.spelling_value > 0) + self.whole_text) + pieces
+    def checked(self) -> "Recipe":
+        """For one from a file: refuse what would make the kernels overrun their arrays."""
+        for name in "words", "chars", "stem", "stride":
+            checks.integer(name, getattr(self, name), name in ("words", "stride"), 8)
+        for name in "phrase_value", "stem_value", "piece_value", "spelling_value":
+            checks.number(name, getattr(self, name), 0, 10)
+        if self.chars and self.stem + 1 < self.chars:
+            raise ValueError("a word's first piece cannot be shorter than the others")
+        return self
+
+    def most_ngrams(self, texts: int, tokens: int, characters: int) -> int:
+        stems = min(tokens, characters // max(self.stem, 1))
+        pieces = characters // self.stride + stems if self.chars else 0
+        return tokens * (self.words + (self.spelling_value > 0)) + pieces + texts
 
 
 class Buffers(NamedTuple):
@@ -70,8 +82,8 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, buffers: Buffers) -> int:
     for text in range(len(texts.offsets) - 1):
         tokens = texts.tokens[texts.offsets[text] : texts.offsets[text + 1]]
         length = tokens[-1].stop - tokens[0].start if len(tokens) and recipe.chars else 0
-        most = len(tokens) * (recipe.words + 1) + length // recipe.stride
-        while slots < max(2 * most, min(32 * most, _CACHED_SLOTS)):
+        most = len(tokens) * recipe.words + length // recipe.stride
+        while slots < max(2 * most + len(tokens), min(32 * most, _CACHED_SLOTS)):
             slots = max(2 * slots, 128)
             for slot in range(slots):
                 buffers.seen[slot] = 0
@@ -109,23 +121,27 @@ def _count_one(
             start += length - recipe.chars + recipe.stride
             length, value = recipe.chars, recipe.piece_value
             fits = start + length <= token.stop + 1
-    if recipe.spelling_value and len(tokens):
-        adorned = _is_adorned(characters[tokens[0].start : tokens[-1].stop], buffers.plain)
-        for first in range(len(tokens) if adorned else 0):
-            token = tokens[first]
-            part = _plain_hash(characters[token.start : token.stop], buffers.plain)
-            if part != token.hash and part != EMPTY_PART:
-                gram = chain(NO_ID, part)
-                ends = _add(row, ends, gram, recipe.spelling_value, trace, (first, first, 0, 0))
+    if recipe.spelling_value and len(tokens) and not _is_plain_ascii(characters, tokens):
+        first, done = 0, 0
+        for at in range(tokens[0].start, tokens[-1].stop):
+            if buffers.plain[characters[np.uint64(at)]] and at >= done:
+                while tokens[first].stop <= at:
+                    first += 1
+                token, done = tokens[first], tokens[first].stop
+                part = _plain_hash(characters[token.start : token.stop], buffers.plain)
+                if part != token.hash and part != EMPTY_PART:
+                    source = first, first, 0, 0
+                    ends = _add(row, ends, chain(NO_ID, part), recipe.spelling_value, trace, source)
     return ends
 
 
 @inline
-def _is_adorned(characters: Codes, plain: Array) -> bool:
-    spellings = np.uint64(0)
-    for code in characters:
-        spellings |= plain[code]
-    return bool(spellings)
+def _is_plain_ascii(characters: Codes, tokens: Array) -> bool:
+    """Much quicker than looking each character up, as the compiler vectorises it."""
+    own, others = characters[tokens[0].start : tokens[-1].stop], np.uint32(0)
+    for at in range(len(own)):
+        others = np.uint32(others | (own[at] >> 7) | (own[at] == _APOSTROPHE))
+    return bool(others == 0)
 
 
 @inline
@@ -141,11 +157,10 @@ def _plain_hash(characters: Codes, plain: Array) -> np.uint64:
 
 @inline
 def _text_id(tokens: Array) -> np.uint64:
-    """The whole text's id. Its key starts with a space, so that it differs from any n-gram's."""
-    gram = chain(NO_ID, EMPTY_PART)
+    part = EMPTY_PART
     for token in tokens:
-        gram = chain(gram, token.hash)
-    return gram
+        part = absorb(part, token.hash)
+    return chain(EMPTY_PART, part)
 
 
 @inline

@@ -3,9 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from river_shorttext.core.arrays import Ints
+from river_shorttext.core.arrays import Ints, ints_from
 from river_shorttext.core.checks import describe, each_row, is_missing
 from river_shorttext.features import frames
 
@@ -66,7 +64,7 @@ def _column(table: Any, names: list[Any], on: Hashable | None) -> Any:
 
 
 def lengths_of(items: Sequence[Sized]) -> Ints:
-    return np.fromiter(map(len, items), np.int64, len(items))
+    return ints_from(map(len, items), len(items))
 
 
 def _lengths_if_plain(texts: list[Any]) -> Ints | None:

@@ -20,7 +20,7 @@ def batch_of(texts: Texts, recipe: Recipe) -> Batch:
 def rows_of(texts: Tokens, recipe: Recipe) -> Rows:
     tokens = int(texts.offsets[-1])
     characters = int(texts.tokens[tokens - 1]["stop"]) if tokens else 0
-    most = recipe.most_ngrams(tokens, characters)
+    most = recipe.most_ngrams(len(texts.offsets) - 1, tokens, characters)
     out = rows.room_for(len(texts.offsets) - 1, most)
     _ngrams.count(texts, recipe, out, _ngrams.buffers_for(most))
     return out.between(0, out.size)

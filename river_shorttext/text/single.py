@@ -27,7 +27,7 @@ class Workspace:
         self.recipe, self.length, self.traced = recipe, length, traced
         size = length * MAX_FOLD
         self.tokens = tokenizer.room_for(1, size)
-        most = recipe.most_ngrams(size, size)
+        most = recipe.most_ngrams(1, size, size)
         self.row, self._buffers = rows.room_for(1, most), _ngrams.buffers_for(most, traced)
         self._occurrences = 0
         self._bounds = np.zeros(2, np.int64)
@@ -71,6 +71,7 @@ class Workspace:
 class _PerThread(threading.local):
     def __init__(self) -> None:
         self.workspaces: dict[tuple[Recipe, bool], Workspace] = {}
+        self.latest: Workspace | None = None
 
 
 _THREAD = _PerThread()
@@ -78,7 +79,10 @@ _THREAD = _PerThread()
 
 def read(text: str, recipe: Recipe, traced: bool = False) -> Workspace:
     """A workspace that holds `text` until this thread reads the next."""
-    workspace = _THREAD.workspaces.get((recipe, traced))
-    if workspace is None:
-        workspace = _THREAD.workspaces[recipe, traced] = Workspace(recipe, _USUAL_LENGTH, traced)
+    workspace = _THREAD.latest  # hashing a recipe would take longer than most of the rest
+    if workspace is None or workspace.recipe is not recipe or workspace.traced != traced:
+        if (recipe, traced) not in _THREAD.workspaces:
+            _THREAD.workspaces[recipe, traced] = Workspace(recipe, _USUAL_LENGTH, traced)
+        workspace = _THREAD.latest = _THREAD.workspaces[recipe, traced]
+        workspace.recipe = recipe
     return workspace if text == workspace.text else workspace.read(text)

@@ -9,8 +9,8 @@ import numpy as np
 # For each folded character: 0 if it is plain, or else its plain spelling, packed like a fold.
 PLAIN = np.zeros(sys.maxunicode + 1, np.uint64)
 
-# Combining classes of accents, points and tone marks. Viramas and vowel signs make up the word.
-_OPTIONAL = {*range(1, 9), *range(10, 37), 107, 122, *range(200, 255)}
+# Combining classes of accents, points and tone marks. Voicing and vowel signs make up a word.
+_OPTIONAL = {*range(1, 8), *range(10, 37), 107, 122, *range(200, 255)}
 _LEFT_OUT = "'\u0640" + "".join(map(chr, range(0x1F3FB, 0x1F400)))  # and tatweel, and skin tones
 _VARIANTS = str.maketrans(
     {"æ": "ae", "œ": "oe", "þ": "th", "ð": "d", "ı": "i", "ґ": "г"}

@@ -122,7 +122,9 @@ def _out_of_fold(
         logs = np.zeros((_GROUPS + 1, classes, len(questions)), np.float32)
         for group, alone in enumerate(np.eye(_GROUPS + 1, _GROUPS)):
             counts.weights = GroupWeights(alone.reshape(BANDS, QUARTILES), cuts)
-            logs[group, counts.labels] = np.log(counts.probabilities_of(questions).T + 1e-300)
+            logs[group, counts.labels] = np.log(
+                counts.answers_to(questions).probabilities.T + 1e-300
+            )
         logs[:-1] -= logs[-1]
         logs[-1, np.isin(np.arange(classes), counts.labels, invert=True)] = -1e30
         terms.append(logs)

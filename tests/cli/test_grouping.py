@@ -36,8 +36,8 @@ def test_a_file_of_many_batches_is_mixed_as_a_whole(run, monkeypatch, source):
     text = Path("sorted.csv").read_text()
     facts = json.loads(run(f"learn {source} --model m.rst --json", input=text).stdout)
     assert (facts["rows"], facts["interleaved"]) == (len(ROWS), True)
-    assert rst.load("m.rst")._blend.stream["rows"] == len(ROWS)
-    assert rst.load("m.rst")._blend.stream["tests"] > 0.7 * len(ROWS)
+    assert rst.load("m.rst").feature_table["rows_learnt"] == len(ROWS)
+    assert rst.load("m.rst").feature_table["tests"] > 0.7 * len(ROWS)
 
 
 def test_a_stream_that_opens_with_a_burst_keeps_its_order(run, monkeypatch):

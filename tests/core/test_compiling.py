@@ -2,7 +2,24 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+
+from river_shorttext.core.compiling import kernel
+
+
+@kernel
+def _sum(numbers):
+    return numbers.sum()
+
+
+@pytest.mark.parametrize(
+    "other", [np.arange(8.0)[::2], np.arange(4), np.ones(4, np.float32), np.ones((2, 2))]
+)
+def test_a_kernel_refuses_an_array_that_it_would_misread(other):
+    assert _sum(np.arange(4.0)) == 6
+    with pytest.raises(TypeError):
+        _sum(other)
 
 
 @pytest.mark.slow

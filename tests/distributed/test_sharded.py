@@ -12,7 +12,7 @@ import river_shorttext as rst
 from river_shorttext import distributed, evaluate
 from river_shorttext.distributed.replica import Replica
 from tests.models.test_ftrl import PAPER, Reference
-from tests.support import last_step, random_vectors, state_of, text_stream
+from tests.support import last_step, plane_of, random_vectors, state_of, text_stream
 
 TEXTS, LABELS = text_stream(6000, classes=10, words=1500)
 TEXTS[501], TEXTS[900] = "nul\0inside \ud83d", "👍🏽 退款"
@@ -28,6 +28,22 @@ def assert_alike(model, twin, tolerance=1e-9):
     assert last_step(model).n_features == last_step(twin).n_features
     got, expected = (each.predict_proba_many(pd.Series(TEXTS[::20])) for each in (model, twin))
     np.testing.assert_allclose(got, expected, atol=tolerance)
+
+
+def test_sparse_classes_are_shared():
+    texts, labels = text_stream(8000, classes=150)
+    for make, tolerance in (bayes, 0), (rst.ShortTextClassifier, 0.03):
+        local = make()
+        with distributed.Sharded(make(), workers=2) as sharded:
+            for each in local, sharded:
+                for start in range(0, 6000, 1500):
+                    each.learn_many(texts[start : start + 1500], labels[start : start + 1500])
+            got, expected = (
+                np.mean(np.equal(each.predict_many(texts[6000:]), labels[6000:]))
+                for each in (sharded, local)
+            )
+            assert sharded.traffic.jobs
+        assert got == pytest.approx(expected, abs=tolerance)
 
 
 def test_bayes_equals_the_local_model_whatever_is_mixed_in():
@@ -124,8 +140,8 @@ def test_a_round_with_more_features_than_the_budget_holds():
         )
     table = sharded.model[-1].feature_table
     assert sharded.model.predict_many(LABELS[-99:]) == LABELS[-99:]
-    assert table.totals[0].sum() == len(texts)
-    np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
+    assert table["rows"].sum() == len(texts)
+    np.testing.assert_allclose(table["mass"], plane_of(sharded.model, "counts").sum(axis=0))
 
 
 def test_workers_follow_a_subclass_new_parameters_and_a_dict_of_arrays():
@@ -182,7 +198,7 @@ def test_if_workers_keep_dying_the_model_holds_the_last_merge(monkeypatch, tmp_p
     with distributed.Sharded(bayes(), workers=1) as sharded:
         with pytest.raises(distributed.WorkersLostError, match="in a row") as caught:
             sharded.learn_many(TEXTS, LABELS)
-        local, rows = bayes(), int(sharded.model[-1].feature_table.totals[0].sum())
+        local, rows = bayes(), int(sharded.model[-1].feature_table["rows"].sum())
     local.learn_many(TEXTS[:rows], LABELS[:rows])
     assert 0 < rows < len(TEXTS)
     assert type(caught.value.__cause__).__name__ == "ActorDiedError"

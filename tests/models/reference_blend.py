@@ -47,14 +47,14 @@ def first_weight(classes):
 
 
 class Linear:
-    """FTRL-Proximal without regularisation, with alpha 0.15 and beta 0.1."""
+    """FTRL-Proximal without regularisation, with alpha 0.15 and beta 0.15."""
 
     def __init__(self, room):
         self.z = collections.defaultdict(lambda: np.zeros(room))
         self.n = collections.defaultdict(lambda: np.zeros(room))
 
     def weight(self, key):
-        return -self.z[key] * 0.15 / (0.1 + np.sqrt(self.n[key]))
+        return -self.z[key] * 0.15 / (0.15 + np.sqrt(self.n[key]))
 
     def score(self, inputs):
         return sum((self.weight(key) * x for key, x in inputs.items()), self.z[None])
@@ -65,6 +65,25 @@ class Linear:
             sigma = (np.sqrt(n + gradient**2) - np.sqrt(n)) / 0.15
             self.z[key] = self.z[key] + gradient - sigma * self.weight(key)
             self.n[key] = n + gradient**2
+
+
+class Listed:
+    """With over 96 classes, a feature that has met few of them learns only large errors."""
+
+    def __init__(self):
+        self.classes, self.met, self.dense = 0, collections.defaultdict(set), set()
+
+    def chosen(self, key, large):
+        if self.classes <= 96 or key in self.dense:
+            return True
+        self.meet(key, np.flatnonzero(large))
+        return large
+
+    def meet(self, key, classes):
+        if self.classes > 96:
+            self.met[key] |= set(classes)
+            if len(self.met[key]) > 32:  # the longest list, with up to 192 classes
+                self.dense.add(key)
 
 
 class Habits:
@@ -179,6 +198,7 @@ class ReferenceBlend:
         self.habits, self.meanings = Habits(), Meanings(room)
         dim = len(next(iter(vectors.values()))) if vectors else 1
         self.mean, self.spread = np.zeros(dim), np.full(dim, 1 / dim)
+        self.listed = Listed()
         self.experts = 5 if vectors else 4
 
     def predict_proba_one(self, text):
@@ -197,6 +217,9 @@ class ReferenceBlend:
             return
         if y not in self.labels:
             self.labels.append(y)
+            self.listed.classes += 1
+            for key in list(self.counts) if len(self.labels) == 97 else ():
+                self.listed.meet(key, np.flatnonzero(self.counts[key] + self.linear.n[key]))
             gain = first_weight(len(self.labels)) - first_weight(len(self.labels) - 1)
             self.weights += gain * np.array([0, 1, 1, 0, 0.3]) / (1 + (self.tests - 10) / 100)
         self._score(text)
@@ -205,10 +228,14 @@ class ReferenceBlend:
         target = self.meanings.class_for(label, self.blend)
         self.given[target] += w
         verdict, counted = self.habits.verdict(), self.own[self.key].sum()
-        unfair = verdict[3] if counted else self._test(verdict, label, target, weight)
+        unfair, calibrate = (
+            (verdict[3], None) if counted else self._test(verdict, label, target, weight)
+        )
         known = self.tested[target] ** 2 / (self.tested[target] ** 2 + 25)
         known /= 1 + (self.habits.untested / (0.67 * self.tests + 1)) ** 2
         caution = unfair * known
+        if calibrate:
+            calibrate()
         spared = {
             key: 1 - caution * (1 - max(1 / (1 + self.counts[key].sum() / 3), 0.02))
             for key in self.values
@@ -220,6 +247,7 @@ class ReferenceBlend:
             return
         for key, value in self.values.items():
             self.counts[key][target] += value * spared[key] * weight
+            self.listed.meet(key, [target])
             self.mass[target] += value * spared[key] * weight
         self.rows[target] += weight * (1 - known * max(unfair, 1 - verdict[0]))
         if self.key:
@@ -248,8 +276,8 @@ class ReferenceBlend:
         self.scores = np.array(
             [
                 np.log(self.rows[:k] + 0.5),
-                x @ rough_log2(1 + counts / (2 * shares)),
-                x.sum() * np.log2(1.001 - shares) - x @ rough_log2(totals[:, None] - counts + 0.3),
+                x @ rough_log2(1 + counts / (2.5 * shares)),
+                x.sum() * np.log2(1.001 - shares) - x @ rough_log2(totals[:, None] - counts + 0.15),
                 self.linear.score(known)[:k],
                 self.dense.score(self.axes)[:k],
             ]
@@ -279,16 +307,20 @@ class ReferenceBlend:
         habits.see_label(label, max(shares[target], 0.25) if k > 1 else 0.5)
         self.recent += ((np.arange(len(shares)) == target) - self.recent) * 0.005 * fairness * once
         self.tested[target] += fairness * weight * (k > 1)
-        if self.informed and k > 1 and self.rows[target] > 0:
-            answer = meanings.label[top]
-            confidence = self.blend[meanings.label[:k] == answer].sum()
-            habits.see_answer(top, shares[top], confidence, label != answer, k)
-            habits.untested = habits.untested * (1 - 0.01 * fairness) + (1 - fairness) * mixed
+        if not (self.informed and k > 1 and self.rows[target] > 0):
+            return max(only_mistakes, suspicion), None
+        answer = meanings.label[top]
+        confidence = self.blend[meanings.label[:k] == answer].sum()
+        habits.see_answer(top, shares[top], confidence, label != answer, k)
+        habits.untested = habits.untested * (1 - 0.01 * fairness) + (1 - fairness) * mixed
+
+        def calibrate():
             tests = self.tested[top], self.tests
             meanings.see(self.blend, label, mixed * once, fairness * once, habits, *tests)
             mistake = mixed * (1 - suspicion) * mistakes * (label != answer)
             self._reweigh(target, weight, fairness, mistake)
-        return max(only_mistakes, suspicion)
+
+        return max(only_mistakes, suspicion), calibrate
 
     def _reweigh(self, target, weight, fairness, mistake):
         top, youth = self.blend.argmax(), 1 / (1 + (self.tests / 300) ** 2)
@@ -311,10 +343,12 @@ class ReferenceBlend:
         error = np.zeros(len(self.rows))
         error[: len(self.blend)] = self.blend
         error[target] -= 1
+        negligible = 0.05 if len(self.labels) > 96 else 0.04
         for eight in range(0, len(error), 8):  # small errors are not worth a step
-            error[eight : eight + 8] *= np.abs(error[eight : eight + 8]).max() > 0.01
-        inputs = {key: x * spared[key] for key, x in self.inputs.items()}
-        self.linear.step(inputs, error * weight * (1 - 0.7 * caution))
+            error[eight : eight + 8] *= np.abs(error[eight : eight + 8]).max() > negligible
+        for key, x in self.inputs.items():
+            own = error * self.listed.chosen(key, np.abs(error) > 0.05)
+            self.linear.step({key: x * spared[key]}, own * weight * (1 - 0.7 * caution))
         self.dense.step(self.axes, error * weight * (1 - caution))
 
     def _recount(self, target, weight, counted):
@@ -329,4 +363,5 @@ class ReferenceBlend:
         for key, value in self.values.items():
             moved = np.maximum(value * change, -self.counts[key])
             self.counts[key] += moved
+            self.listed.meet(key, np.flatnonzero(change))
             self.mass = np.maximum(self.mass + moved, 0)

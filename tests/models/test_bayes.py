@@ -10,12 +10,12 @@ from tests.support import feature_stream, state_of, text_stream
 
 
 @pytest.mark.parametrize("oracle", [MultinomialNB, ComplementNB])
-@pytest.mark.parametrize(("classes", "alpha"), [(2, 1.0), (19, 0.05)])
+@pytest.mark.parametrize(("classes", "alpha"), [(2, 1.0), (19, 0.05), (150, 0.3)])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_it_equals_scikit_learn(oracle, classes, alpha, weighted):
     """An exponent on a likelihood is a factor on its count at prediction time."""
     rng = np.random.default_rng(0)
-    inputs, labels = feature_stream(500, classes)
+    inputs, labels = feature_stream(500 + 10 * classes, classes)
     queries, _ = feature_stream(50, classes, features=40, seed=1)  # some features are unknown
     sample_weights = rng.uniform(0.1, 3, len(inputs))
     weights = {f"f{i}": rng.uniform(0, 2) for i in range(0, 40, 2)} if weighted else {}

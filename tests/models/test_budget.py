@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
-from tests.support import each_text_model, last_step, state_of, text_stream
+from tests.support import each_text_model, last_step, plane_of, state_of, text_stream
 
 
 def noisy_stream(rows, start=0):
@@ -18,7 +18,7 @@ def test_at_the_budget_frequent_words_stay_and_new_ones_are_learnt(make):
     model = make(max_memory_mb=0.25)
     model.learn_many(*noisy_stream(20_000))
     assert (
-        last_step(model).feature_table.numbers.nbytes
+        last_step(model).feature_table.arrays.numbers.nbytes
         < last_step(model)._raw_memory_usage
         < 2**18 + 9000
     )
@@ -73,5 +73,5 @@ def test_bayes_totals_follow_evictions():
     model = rst.Ngrams() | rst.WeightedNB(max_memory_mb=0.05)
     model.learn_many(*text_stream(3000, classes=20, words=5000))
     table = model[-1].feature_table
-    np.testing.assert_allclose(table.totals[1], table.numbers[:, 0].sum(axis=0))
-    assert table.totals[0].sum() == 3000
+    np.testing.assert_allclose(table["mass"], plane_of(model, "counts").sum(axis=0))
+    assert table["rows"].sum() == 3000

@@ -7,14 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import river_shorttext as rst
-from river_shorttext.models._stream import WEIGHTS
 from tests.support import each_text_model, last_step, random_vectors, state_of, text_stream
 
 
 def rows_learnt(model):
-    return int(
-        model.feature_table.totals[0 if isinstance(model, rst.WeightedNB) else WEIGHTS].sum()
-    )
+    return int(model.feature_table["rows" if isinstance(model, rst.WeightedNB) else "given"].sum())
 
 
 @pytest.fixture
@@ -57,6 +54,29 @@ def test_threads_learn_predict_and_save_at_once(make, tmp_path):
     assert len(last_step(model).labels) == 12
     if not isinstance(last_step(model), rst.FTRLOneVsRest):
         assert rows_learnt(last_step(model)) == 4000
+
+
+@each_text_model
+def test_a_prediction_gets_in_between_the_blocks_of_a_batch(make):
+    model, (texts, labels), seen = make(), text_stream(5000), set()
+    with ThreadPoolExecutor(1) as thread:
+        model.learn_many(texts, labels)
+        learning = thread.submit(
+            model.learn_many, [f"{text} new{n}" for n, text in enumerate(texts * 40)], labels * 40
+        )
+        while not learning.done():
+            assert model.predict_one("own1x1 own1x2") == "class1"
+            seen.add(last_step(model).n_features)
+    learning.result()
+    assert len(seen) > 2
+
+
+@each_text_model
+def test_a_prediction_does_not_wait_for_the_lock_that_a_save_holds(make):
+    model = make()
+    model.learn_many(*text_stream(500))
+    with ThreadPoolExecutor(1) as thread, last_step(model).write_lock:
+        assert thread.submit(model.predict_one, "own1x1 own1x2").result(timeout=60) == "class1"
 
 
 @pytest.mark.usefixtures("eager_switching")

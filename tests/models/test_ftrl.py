@@ -67,7 +67,7 @@ def test_two_steps_worked_by_hand():
     model = FTRLOneVsRest(**PAPER)
     for expected in [(-0.5, 0.25), (-1.19247646, 0.49617290)]:
         model.learn_one({}, "yes")
-        z, root = model.feature_table.numbers[0, :, 0]
+        z, root = model.feature_table.rows_in_place(1)[0, :, 0]
         assert (z, root**2) == pytest.approx(expected, rel=1e-6)
     model.learn_one({}, "no", w=1e-9)  # a second class whose sigmoid stays at one half
     odds = model.predict_proba_one({})

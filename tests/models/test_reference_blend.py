@@ -32,6 +32,13 @@ def test_a_fair_stream(classes):
     assert_alike(rows_of(700, classes), classes)
 
 
+def test_a_stream_that_outgrows_dense_rows():
+    rows = [(f"often {x}", y, w) for x, y, w in rows_of(600, 120)]
+    model, reference = assert_alike(rows, 120)
+    assert model.feature_table.arrays.sparse
+    assert "often" in reference.listed.dense
+
+
 def test_vectors():
     _, reference = assert_alike(rows_of(500), 4, random_vectors())
     assert reference.dense.z[0].any()

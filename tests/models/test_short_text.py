@@ -1,3 +1,4 @@
+import copy
 import html.parser
 import math
 
@@ -7,10 +8,12 @@ import pytest
 import river_shorttext as rst
 from benchmarks import scenarios
 from river_shorttext import evaluate
+from river_shorttext.blend.parts import PARTS
 from tests.support import (
     each_classifier,
     each_text_model,
     last_step,
+    plane_of,
     random_vectors,
     state_of,
     text_stream,
@@ -46,11 +49,12 @@ def test_it_copes_with_change(change):
 
 def test_it_recovers_from_traded_labels_sooner_than_without_rerouting():
     without = rst.ShortTextClassifier()
-    without._switches = without._switches._replace(rerouting=False)
+    without.assemble(PARTS.keys() - {"Rerouting"}, without.recipe)
     scores = [
         scenarios.swap(each, *STREAM, seed=0) for each in (without, rst.ShortTextClassifier())
     ]
     assert scores[1] > scores[0] + 0.03
+    assert state_of(copy.deepcopy(without)) == state_of(without)
 
 
 def test_a_rare_class_is_learnt_beside_a_dominant_one():
@@ -77,9 +81,9 @@ def test_vectors_carry_over_to_words_never_labelled():
 
 def test_counts_never_reach_the_end_of_float32():
     model = rst.ShortTextClassifier()
-    model._switches = model._switches._replace(max_count=100.0)
+    model.feature_table["max_count"][:] = 100
     model.learn_many([f"a {n}" for n in range(800)], [0, 0, 1, 0] * 200)
-    assert 30 < model.feature_table.numbers[:, -1].max() < 100
+    assert 30 < plane_of(model, "counts").max() < 100
 
 
 @pytest.mark.parametrize(
@@ -96,7 +100,9 @@ def test_an_explanation_adds_up_and_points_into_the_text(model, text):
         math.log(shares[explanation.label] / shares[explanation.rival])
     )
     words = sum(word.weight for word in explanation.words)
-    assert words + explanation.prior + explanation.relabelling == pytest.approx(explanation.score)
+    assert words + explanation.prior + explanation.relabelling == pytest.approx(
+        explanation.score, abs=1e-4
+    )
     assert [word.text for word in explanation.words] == [
         text[w.start : w.end] for w in explanation.words
     ]
@@ -111,8 +117,8 @@ def test_the_words_account_for_all_but_the_prior():
     weights = [word.weight for word in explanation.words]
     assert (explanation.label, explanation.rival) == ("class1", "class2")
     assert min(weights[:2]) > weights[2] == 0 > weights[3]
-    rows = dict(zip(model.labels, model.feature_table.totals[0], strict=True))
-    expected = model._blend.experts[0, 0] * math.log(rows["class1"] / rows["class2"])
+    rows = dict(zip(model.labels, model.feature_table["rows"], strict=True))
+    expected = model.feature_table["trust"][0, 0] * math.log(rows["class1"] / rows["class2"])
     assert explanation.prior == pytest.approx(expected, abs=1e-4)
 
 

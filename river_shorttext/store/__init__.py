@@ -1,0 +1,1 @@
+"""What classifiers have learnt: declared statistics, in a table that keeps to a memory budget."""
