@@ -37,6 +37,10 @@ class Rows(NamedTuple):
     def copy(self) -> "Rows":
         return Rows._make(array.copy() for array in self)
 
+    def bare(self) -> "Rows":
+        """A single row without its features. It keeps its vector."""
+        return self._replace(offsets=np.zeros(2, np.int64))
+
     def singles(self) -> "Iterator[Rows]":
         """Each feature of the first row, as a row of its own."""
         offsets, vectors = np.array([0, 1]), np.zeros_like(self.vectors)

@@ -60,10 +60,7 @@ def explain(model: Blend, text: str, between: tuple[Any, Any] | None = None) -> 
             return contest.lead(votes @ model.look_at(part).scratch.scores[experts, : len(labels)])
 
         if labels and votes.any():
-            leaning, bare = (
-                contest.lead(scores[LEANING]),
-                row._replace(offsets=np.zeros(2, np.int64)),
-            )
+            leaning, bare = contest.lead(scores[LEANING]), row.bare()
             blended = leaning + contest.lead(votes @ scores[experts])
             origin = lead(bare._replace(vectors=np.zeros_like(row.vectors)))
             trace = single.read(text, model.recipe, traced=True).trace
@@ -87,7 +84,7 @@ def explain_linear(
             return None
         contest = explanation.contest(model.labels, model.probabilities_for(row), between)
         contest = contest._replace(log_odds=model.lead(row, contest))
-        prior = model.lead(row._replace(offsets=np.zeros(2, np.int64)), contest)
+        prior = model.lead(row.bare(), contest)
         weights = _from_ngrams(
             row, reading.trace, len(tokens), lambda part: model.lead(part, contest) - prior
         )
@@ -118,7 +115,7 @@ def _from_vectors(
     owners = np.searchsorted([chunk.end() for chunk in chunks], [t.start for t in tokens], "right")
     distinct = {chunk[0]: _summed(base, chunk[0]) for chunk in chunks}
     length = np.linalg.norm(sum(distinct[chunk[0]] for chunk in chunks))
-    bare = row._replace(offsets=np.zeros(2, np.int64))
+    bare = row.bare()
     anchor = 2 * row.vectors  # any vector serves as the origin, except zero, which means "none"
     origin = lead(bare._replace(vectors=anchor))
     leads = {

@@ -11,7 +11,7 @@ from river_shorttext.core import checks
 from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.core.locks import Gate
 from river_shorttext.core.state import State, Stateful, uninterrupted
-from river_shorttext.features import batch, dicts, frames, order, rows
+from river_shorttext.features import batch, dicts, frames, order
 from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
@@ -124,7 +124,7 @@ class TableClassifier(Stateful, base.Classifier):
         row = self.row_of(x)
         with self.gate.reading():
             contest = explanation.contest(self.labels, self.probabilities_for(row))
-            prior = self.lead(rows.room_for(1, 0), contest)
+            prior = self.lead(row.bare(), contest)
             weights = [self.lead(single, contest) - prior for single in row.singles()]
         return explanation.table(contest, zip(map(str, x), weights, strict=True), {"prior": prior})
 
