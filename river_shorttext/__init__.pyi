@@ -1,5 +1,5 @@
 from . import datasets, distributed, evaluate, persistence, tuning
-from .embedding import Word2vecExtender, WordVectors
+from .embedding import SentenceEncoder, Word2vecExtender, WordVectors
 from .models import FTRLOneVsRest, ShortTextClassifier, TimeFactor, WeightedNB, icm_word2vec
 from .persistence import ModelFileError, load, save
 from .text import Ngrams, tokenize
@@ -8,6 +8,7 @@ __all__ = [
     "FTRLOneVsRest",
     "ModelFileError",
     "Ngrams",
+    "SentenceEncoder",
     "ShortTextClassifier",
     "TimeFactor",
     "WeightedNB",

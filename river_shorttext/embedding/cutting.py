@@ -143,15 +143,16 @@ class Subwords:
         return [each.ids for each in self._tokenizer.encode_batch(spaced, **_BARE)]
 
 
-def load_tokenizer(definition: str) -> Any:
-    """A tokenizer that neither pads nor truncates.
+def load_tokenizer(definition: str, max_length: int | None = None) -> Any:
+    """A tokenizer that never pads, and truncates only to a `max_length`.
 
     transformers and model2vec need `tokenizers` 0.x, whose API 1.0 replaced, so both are supported.
     """
     tokenizers = require("tokenizers", "hub")
     if not tokenizers.__version__.startswith("0."):
         tokenizer = tokenizers.Tokenizer.from_str(definition)
-        tokenizer.padding = tokenizer.truncation = None
+        tokenizer.padding = None
+        tokenizer.truncation = max_length and tokenizers.Truncation(max_length)
         return tokenizer.compile()
     if _SECOND_FORMAT.search(definition, endpos=100):
         raise ImportError(
@@ -161,4 +162,6 @@ def load_tokenizer(definition: str) -> Any:
     tokenizer = tokenizers.Tokenizer.from_str(definition)
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    if max_length:
+        tokenizer.enable_truncation(max_length)
     return tokenizer

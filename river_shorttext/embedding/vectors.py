@@ -5,14 +5,17 @@ from typing import Any, Self
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array
+from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.parameters import parameters_of
-from river_shorttext.embedding import cutting, hub, vector_files, word2vec
+from river_shorttext.embedding import _vectors, cutting, hub, token_table, vector_files, word2vec
 from river_shorttext.embedding._vectors import UNKNOWN, Tree
+from river_shorttext.features import index
 from river_shorttext.features.dicts import MAX_VALUE
+from river_shorttext.text.inputs import texts_of
 
 _TREE_TYPES = np.float32, np.int64, np.int32, np.int8
 _NO_TREE = Tree(np.empty((0, 0)), np.zeros(1, np.int64), np.empty(0), np.empty(0))
+_NO_NEW_WORDS = index.empty_index(0), np.empty((0, 0), np.float32)
 
 
 class WordVectors:
@@ -126,8 +129,13 @@ class WordVectors:
         `"sentence-transformers/all-MiniLM-L6-v2"`. Once cached, a model loads without the network.
         `revision` pins a branch, tag or commit on the Hub.
         """
-        words, matrix, tokenizer = hub.read(name, revision)
+        source = hub.Source(name, revision, "for a file of vectors, use from_file")
+        words, matrix, tokenizer = token_table.read(source)
         return cls(words, matrix, tokenizer=tokenizer)
+
+    def encode(self, texts: Iterable[str]) -> Array:
+        """A float32 row for each text: the mean of its words' vectors, or zeros if it has none."""
+        return self.means_of(texts_of(texts, None).texts).astype(np.float32)
 
     @property
     def words(self) -> tuple[str, ...]:
@@ -173,6 +181,12 @@ class WordVectors:
 
     def __reduce__(self) -> Any:
         return type(self), tuple(parameters_of(self).values())
+
+    def means_of(self, texts: list[str], scale: float = 0.0) -> Floats:
+        """`encode` for checked texts, at the length `scale` unless that is 0."""
+        out = np.empty((len(texts), self.dim))
+        _vectors.average(self.cutter.known_units(texts), self._matrix, *_NO_NEW_WORDS, scale, out)
+        return out
 
     def row_of(self, word: str) -> int:
         rows = self.cutter.cut([word]).texts.units["row"]
