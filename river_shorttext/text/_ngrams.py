@@ -93,7 +93,7 @@ def count(texts: Tokens, recipe: Recipe, out: Rows, buffers: Buffers) -> int:
         else:  # passing None makes Numba compile a faster version that does not trace
             size, _ = _count_one(texts, tokens, recipe, row, buffers, None)
         if recipe.whole_text and len(tokens):
-            out.ids[size], out.values[size] = _text_id(tokens), -1.0
+            out.ids[size], out.values[size] = text_id(tokens), -1.0
             size += 1
         out.offsets[text + 1] = size
     return traced
@@ -156,7 +156,7 @@ def _plain_hash(characters: Codes, plain: Array) -> np.uint64:
 
 
 @inline
-def _text_id(tokens: Array) -> np.uint64:
+def text_id(tokens: Array) -> np.uint64:
     part = EMPTY_PART
     for token in tokens:
         part = absorb(part, token.hash)
