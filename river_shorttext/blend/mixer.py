@@ -1,13 +1,15 @@
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from river_shorttext.core.arrays import Floats
 from river_shorttext.core.compiling import anywhere, inline
 from river_shorttext.core.lanes import (
     LANES,
     Lanes,
     double,
     load,
+    log,
     maximum,
     one_at,
     ones_before,
@@ -22,6 +24,7 @@ from river_shorttext.experts.turn import (
     SCALES,
     SPARE,
     VARIANCES,
+    WHOLE_BLEND,
     Traits,
     Turn,
 )
@@ -39,19 +42,21 @@ _WELL_TESTED = 300.0
 class Mixer(NamedTuple):
     """Adds up the experts' votes, and learns on fair tests how far to trust each.
 
-    Its numbers have a lane for each expert, so there may be eight.
+    It has a lane for each expert, so there may be eight. A second mixer joins the first one's votes
+    with those of an encoder's experts, and has the next eight lanes of each statistic.
     """
 
+    at: int  # its first lane
+    experts: int
+
     @staticmethod
-    def declares_for(experts: list[Traits]) -> list[Statistic]:
-        if len(experts) > LANES:
-            raise ValueError(f"the mixer has room for {LANES} experts, not {len(experts)}")
-        shares, variances, inertias = np.array(
-            [*experts, *[(0, 0, 0)] * (LANES - len(experts))], float
-        ).T
+    def declares_for(stages: list[list[Traits]]) -> list[Statistic]:
+        if (most := max(map(len, stages))) > LANES:
+            raise ValueError(f"the mixer has room for {LANES} experts, not {most}")
+        lanes = [[*experts, *[Traits(0, 0, 0)] * (LANES - len(experts))] for experts in stages]
+        shares, variances, inertias, weights = np.concatenate(lanes, dtype=float).T
         return [
-            Statistic("experts", first=len(experts), shards="own", saved=False),
-            Statistic("trust", first=0 * shares, shards="mean"),  # each expert's weight
+            Statistic("trust", first=weights, shards="mean"),  # each expert's weight
             Statistic("squared_gradients", first=inertias, shards="mean"),
             Statistic("variances", first=variances, shards="mean"),
             Statistic("first_shares", first=shares, shards="own"),
@@ -59,38 +64,45 @@ class Mixer(NamedTuple):
             Statistic("tests", first=_FIRST_TESTS),  # rows that were fair tests
         ]
 
-    @staticmethod
-    def welcome_class(table: FeatureTable) -> None:
-        classes, state = table.arrays.classes, table.state
+    def welcoming_class(self, table: FeatureTable) -> Self:
+        classes, state, own = table.arrays.classes, table.state, slice(self.at, self.at + LANES)
         gain = _first_weight(classes) - _first_weight(classes - 1)
         gain /= 1 + max(state["tests"].item() - _FIRST_TESTS, 0) / 100  # tests soon know better
-        state["trust"][0] += gain * state["first_shares"][0]
+        state["trust"][0, own] += gain * state["first_shares"][0, own]
+        return self
 
     @inline
     def score(self, turn: Turn) -> None:
-        """Write the BLEND, or else the shares of the labels so far."""
-        table, state, now, scores = turn.table, turn.state, turn.now, turn.scores
-        now.top, now.informed = 0, now.informed and table.classes > 0
+        """Write the blend, or else the shares of the labels so far."""
+        table, state, now, scores, at = turn.table, turn.state, turn.now, turn.scores, self.at
+        if at and not now.has_vector:
+            return
+        first, now.blend = FIRST_EXPERT + at, WHOLE_BLEND if at else BLEND
+        votes, blend, usual = scores[first + LANES], scores[now.blend], load(state.variances, at)
+        now.top, now.informed = 0, (now.informed or at > 0) and table.classes > 0
         if not now.informed:
-            copy_line(table, table.totals[state.given], scores[BLEND])
-            normalise(table, scores[BLEND])
-            store(scores[SCALES], FIRST_EXPERT, double(0))
+            copy_line(table, table.totals[state.given], blend)
+            normalise(table, blend)
+            for lane in range(0, table.width, LANES):
+                store(votes, lane, log(load(blend, lane) + 1e-3 / table.width))
+            store(scores[SCALES], first, double(0))
+            store(scores[VARIANCES], at, usual)
             return
         # Its usual spread puts an expert on the others' scale. Its spread on this text tempers the
         # certainty that a long text would bring.
-        scales, is_scaled = load(scores[SCALES], FIRST_EXPERT), load(state.is_scaled, 0)
-        own, usual = _variances(turn) * scales * scales, load(state.variances, 0)
+        scales, is_scaled = load(scores[SCALES], first), load(state.is_scaled, at)
+        own = _variances(self, turn) * scales * scales
         usual += (own - usual) * max(1 / (state.tests + 2), _VARIANCE_RATE)
         scales *= now.humility / sqrt(((usual + own) / 2 + 1e-9) * is_scaled + (1 - is_scaled))
-        store(scores[SCALES], FIRST_EXPERT, scales)
-        store(scores[VARIANCES], 0, usual)
-        store(scores[SPARE], 0, scales * load(state.trust, 0))
+        store(scores[SCALES], first, scales)
+        store(scores[VARIANCES], at, usual)
+        store(scores[SPARE], 0, scales * load(state.trust, at))
         for lane in range(0, table.width, LANES):
-            votes = load(scores[LEANING], lane)
-            for expert in range(state.experts):
-                votes += load(scores[FIRST_EXPERT + expert], lane) * scores[SPARE, expert]
-            store(scores[BLEND], lane, votes)
-        now.top = softmax(table, scores[BLEND], scores[BLEND], False)
+            sums = double(0) if at else load(scores[LEANING], lane)
+            for expert in range(self.experts):
+                sums += load(scores[first + expert], lane) * scores[SPARE, expert]
+            store(votes, lane, sums)
+        now.top = softmax(table, votes, blend, False)
 
     @inline
     def learn(self, turn: Turn) -> None:
@@ -99,28 +111,28 @@ class Mixer(NamedTuple):
         A blend that has had few fair tests must make do. A row that was sent for being a mistake
         still tests it among the other classes, and low weights settle at the usual ones.
         """
-        state, now, sureness = turn.state, turn.now, turn.scores[BLEND, turn.now.top]
-        if not now.is_test:
+        state, now, at = turn.state, turn.now, self.at
+        if not now.is_test or (at and not now.has_vector):
             return
-        untested = 1 / (1 + (state.tests / _WELL_TESTED) ** 2)
-        expected, due = _expectations(turn), _scores_of(turn, now.target)
+        blend = turn.scores[WHOLE_BLEND if at else BLEND]
+        untested, sureness = 1 / (1 + (state.tests / _WELL_TESTED) ** 2), blend[now.top]
+        expected, due = _expectations(self, turn, blend), _scores_of(self, turn, now.target)
         gradients = (expected - due) * now.fairness
         if now.mistake and now.target != now.top and sureness < 0.9999:
-            others = (expected - _scores_of(turn, now.top) * sureness) / (1 - sureness)
+            others = (expected - _scores_of(self, turn, now.top) * sureness) / (1 - sureness)
             gradients += (others - due) * (now.mistake * untested)
-        gradients *= load(turn.scores[SCALES], FIRST_EXPERT) * now.weight
-        squares = load(state.squared_gradients, 0) + gradients * gradients
-        trust = load(state.trust, 0) - gradients * _RATE / sqrt(squares + 1)
+        gradients *= load(turn.scores[SCALES], FIRST_EXPERT + at) * now.weight
+        squares = load(state.squared_gradients, at) + gradients * gradients
+        trust = load(state.trust, at) - gradients * _RATE / sqrt(squares + 1)
         usual, settled = _first_weight(turn.table.classes), maximum(trust, _LEAST_WEIGHT)
         lacking = maximum(max(usual, _USUAL_WEIGHT) - settled, 0)
         settled += lacking * (_SETTLING * (1 - now.fairness) * untested)
-        tested, variances = min(now.fairness * now.weight, 1.0), load(state.variances, 0)
-        store(state.trust, 0, trust + (settled - trust) * load(state.is_scaled, 0))
-        store(state.squared_gradients, 0, squares)
-        store(
-            state.variances, 0, variances + (load(turn.scores[VARIANCES], 0) - variances) * tested
-        )
-        state.tests += tested
+        tested, variances = min(now.fairness * now.weight, 1.0), load(state.variances, at)
+        store(state.trust, at, trust + (settled - trust) * load(state.is_scaled, at))
+        store(state.squared_gradients, at, squares)
+        variances += (load(turn.scores[VARIANCES], at) - variances) * tested
+        store(state.variances, at, variances)
+        state.tests += 0 if at else tested
 
 
 @anywhere
@@ -130,12 +142,12 @@ def _first_weight(classes: int) -> float:
 
 
 @inline
-def _variances(turn: Turn) -> Lanes:
+def _variances(mixer: Mixer, turn: Turn) -> Lanes:
     """Of each expert's scores over the classes."""
     table, parts = turn.table, turn.scores[SPARE]
     for expert in range(LANES):
-        scores, sums, squares = turn.scores[FIRST_EXPERT + expert], double(0), double(0)
-        for lane in range(0, table.width if expert < turn.state.experts else 0, LANES):
+        scores, sums, squares = turn.scores[FIRST_EXPERT + mixer.at + expert], double(0), double(0)
+        for lane in range(0, table.width if expert < mixer.experts else 0, LANES):
             score = (load(scores, lane) - scores[0]) * ones_before(table.classes - lane)
             sums, squares = sums + score, squares + score * score
         store(parts, expert * LANES, sums)
@@ -145,19 +157,19 @@ def _variances(turn: Turn) -> Lanes:
 
 
 @inline
-def _expectations(turn: Turn) -> Lanes:
+def _expectations(mixer: Mixer, turn: Turn, blend: Floats) -> Lanes:
     """Of each expert's scores, under the blend."""
     for expert in range(LANES):
         sums = double(0)
-        for lane in range(0, turn.table.width if expert < turn.state.experts else 0, LANES):
-            sums += load(turn.scores[BLEND], lane) * load(turn.scores[FIRST_EXPERT + expert], lane)
+        for lane in range(0, turn.table.width if expert < mixer.experts else 0, LANES):
+            sums += load(blend, lane) * load(turn.scores[FIRST_EXPERT + mixer.at + expert], lane)
         store(turn.scores[SPARE], expert * LANES, sums)
     return totals(turn.scores[SPARE], 0)
 
 
 @inline
-def _scores_of(turn: Turn, position: int) -> Lanes:
+def _scores_of(mixer: Mixer, turn: Turn, position: int) -> Lanes:
     scores = double(0)
-    for expert in range(turn.state.experts):
-        scores += one_at(expert) * double(turn.scores[FIRST_EXPERT + expert, position])
+    for expert in range(mixer.experts):
+        scores += one_at(expert) * double(turn.scores[FIRST_EXPERT + mixer.at + expert, position])
     return scores

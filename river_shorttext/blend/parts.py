@@ -8,19 +8,25 @@ import numpy as np
 
 from river_shorttext.blend.head_start import HeadStart
 from river_shorttext.blend.mixer import Mixer
+from river_shorttext.blend.novelty import Novelty, familiarity
 from river_shorttext.blend.repeats import Repeats
 from river_shorttext.blend.rerouting import Rerouting
 from river_shorttext.blend.selection import Selection
+from river_shorttext.blend.shortcut import Shortcut
 from river_shorttext.blend.weights import Weights
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.compiling import fixed_by_first_call, kernel_by_dtype
 from river_shorttext.core.intrinsics import method
 from river_shorttext.core.lanes import LANES, double, store
+from river_shorttext.experts.centroids import Centroids
 from river_shorttext.experts.complement import Complement
 from river_shorttext.experts.counts import Counts
 from river_shorttext.experts.linear import Linear
 from river_shorttext.experts.multinomial import Multinomial
+from river_shorttext.experts.neighbours import Neighbours
+from river_shorttext.experts.ngram_blend import NgramBlend
 from river_shorttext.experts.prior import Prior
+from river_shorttext.experts.space import Space
 from river_shorttext.experts.turn import (
     ANSWER,
     BLEND,
@@ -29,36 +35,62 @@ from river_shorttext.experts.turn import (
     NOW,
     SCALES,
     SHARES,
+    Traits,
     Turn,
 )
 from river_shorttext.experts.vector import Vector
 from river_shorttext.features.rows import Rows
 from river_shorttext.store.layout import Store
-from river_shorttext.store.lookup import SCORE_LINES, Features, Scratch, Step, find
+from river_shorttext.store.lookup import (
+    GUESSED,
+    LABELLED,
+    SCORE_LINES,
+    Features,
+    Scratch,
+    Step,
+    find,
+)
 from river_shorttext.store.scoring import copy_line, give_answer
 from river_shorttext.store.statistics import Statistic
 
 EXPERTS = Prior, Multinomial, Complement, Linear, Vector
-_IN_ORDER = Weights, Repeats, Rerouting, Selection, Counts, *EXPERTS, HeadStart, Mixer
-PARTS: dict[str, Any] = {kind.__name__: kind for kind in _IN_ORDER}
+_GUARDS = Weights, Repeats, Rerouting, Selection, Novelty
+_FIRST_STAGE = *_GUARDS, Counts, *EXPERTS, HeadStart, Mixer
+# With an encoder, the first stage reads only n-grams, so that it can answer alone.
+_SECOND_STAGE = Shortcut, Space, NgramBlend, Centroids, Neighbours, Vector, Prior, Mixer
+_ALWAYS = Weights, Counts, Space, NgramBlend, Mixer
+PARTS: dict[str, Any] = {kind.__name__: kind for kind in (*_FIRST_STAGE, *_SECOND_STAGE)}
+
+# The columns of `Step.best`, if it has room for more than the first two.
+TOP, CONFIDENCE, FAMILIARITY, IS_SURE, WAS_LEARNT, FINDINGS = range(6)
 
 _NOW_SIZE = NOW.itemsize // 8  # it takes the last line of the scratch space
 _score, _revise, _judge, _learn = map(method, ("score", "revise", "judge", "learn"))
 
 
-def assemble(names: Iterable[str], dim: int) -> tuple[tuple[Any, ...], list[Statistic]]:
+def assemble(
+    names: Iterable[str], dim: int, has_encoder: bool, megabytes: float
+) -> tuple[tuple[Any, ...], list[Statistic]]:
     """New parts for vectors of this size, and all that they declare."""
-    chosen = {PARTS[name] for name in names} | {Weights, Counts, Mixer}
-    kinds = [kind for kind in PARTS.values() if kind in chosen and (dim or kind is not Vector)]
-    experts = [kind for kind in kinds if kind in EXPERTS]
-    parts, statistics = [], Mixer.declares_for([kind.traits() for kind in experts])
-    for kind in kinds:
-        fields = kind.arrays(dim) if hasattr(kind, "arrays") else {}
-        if kind in experts:
-            fields["line"] = FIRST_EXPERT + experts.index(kind)
-        parts.append(kind(**fields))
-        statistics += kind.declares() if hasattr(kind, "declares") else []
+    chosen = {PARTS[name] for name in names} | {*_ALWAYS}
+    first = [kind for kind in _FIRST_STAGE if kind is not Vector or (dim and not has_encoder)]
+    stages: list[Any] = [first, _SECOND_STAGE] if dim and has_encoder else [first]
+    parts, statistics, traits = [], [], [list[Traits]() for _ in stages]
+    for stage, (kinds, experts) in enumerate(zip(stages, traits, strict=True)):
+        for kind in filter(chosen.__contains__, kinds):
+            fields = kind.arrays(dim, megabytes) if hasattr(kind, "arrays") else {}
+            if hasattr(kind, "traits"):
+                fields["line"] = FIRST_EXPERT + LANES * stage + len(experts)
+                experts.append(kind.traits())
+            parts.append(Mixer(LANES * stage, len(experts)) if kind is Mixer else kind(**fields))
+            statistics += kind.declares() if hasattr(kind, "declares") else []
+    statistics = Mixer.declares_for(traits) + statistics
     return tuple(parts), list({each.name: each for each in statistics}.values())
+
+
+def is_sure(step: Step) -> bool:
+    """Whether the first stage answered alone, in the last row of this step."""
+    return bool(step.scratch.scores[SCORE_LINES - 1, :_NOW_SIZE].view(NOW)[0]["is_sure"])
 
 
 @functools.cache
@@ -74,7 +106,9 @@ def _run(
     listings, places, values, spare, scores = step.scratch
     dim, now = rows.vectors.shape[1], scores[SCORE_LINES - 1, :_NOW_SIZE].view(NOW)[0]
     axes, shares = Features(places, values, dim), scores[SHARES].view(np.float32)
-    step = Step(*step[:4], Scratch(listings, places[dim:], values[dim:], spare, scores))
+    step = Step(
+        *step[:4], Scratch(listings, places[dim:], values[dim:], spare, scores), step.source
+    )
     for lane in range(0, table.width, LANES):
         store(scores[LEANING], lane, double(0))
     for row in range(start, stop):
@@ -84,16 +118,22 @@ def _run(
         own, own_values, size = found.features
         has_text = size > 0 and own_values[size - 1] < 0  # the whole text's feature comes last
         now.text, now.counted, now.humility = own[size - 1] if has_text else 0, 0, 1
+        now.has_vector, now.nearness, now.is_sure = False, -1, False
         store(scores[SCALES], FIRST_EXPERT, double(1))
+        store(scores[SCALES], FIRST_EXPERT + LANES, double(1))
         features, room = Features(own, own_values, size - has_text), size + LANES
         notes = spare, spare[room:], spare[2 * room :], spare[3 * room :]
         vector = rows.vectors[row if dim else 0]
         turn = Turn(table, state[0], now, scores, shares, features, *notes, vector, axes)
         _score(parts, turn)
         if len(step.best):
-            copy_line(table, scores[BLEND], scores[ANSWER])
+            copy_line(table, scores[BLEND if now.is_sure else now.blend], scores[ANSWER])
             _revise(parts, turn)
             give_answer(table, scores[ANSWER], step, row)
+        if step.best.shape[1] == FINDINGS:
+            best = step.best[row]
+            best[FAMILIARITY], best[IS_SURE] = familiarity(turn), now.is_sure
+            best[WAS_LEARNT] = now.counted > 0
         if found.blocked:
             return row
         if step.weights[row] > 0:
@@ -102,9 +142,11 @@ def _run(
                 step.targets[row],
                 step.weights[row],
             )
-            now.answer, now.confidence = now.top, scores[BLEND, now.top]
-            now.is_news, now.is_test = True, now.informed and table.classes > 1 and not now.counted
-            now.mixed, now.fairness = 1, now.counted == 0
+            now.answer, now.confidence = now.top, scores[now.blend, now.top]
+            now.source, is_first_sight = step.source, step.source == LABELLED and not now.counted
+            now.is_news, now.is_test = True, now.informed and table.classes > 1 and is_first_sight
+            # A linear expert could not take a guess back, and would be slow to unlearn it.
+            now.mixed, now.fairness = step.source != GUESSED, is_first_sight
             now.suspicion = now.mistake = now.caution = now.prior_caution = 0
             _judge(parts, turn)
             _learn(parts, turn)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, load, single, store, total
 from river_shorttext.experts import ftrl
-from river_shorttext.experts.turn import ANSWER, Turn
+from river_shorttext.experts.turn import ANSWER, MOVED, Turn
 from river_shorttext.store.layout import (
     Row,
     claim_class,
@@ -14,6 +14,7 @@ from river_shorttext.store.layout import (
     row_at,
     row_sum,
 )
+from river_shorttext.store.lookup import GUESSED
 from river_shorttext.store.statistics import Statistic
 
 _AUTHORITY = 0.6  # over a half, so that the label that a text was given wins
@@ -24,12 +25,13 @@ class Repeats(NamedTuple):
     """A text that was learnt before is no test, must not count twice, and has labels of its own.
 
     The counts of the whole text's feature are the weight with which each class has counted it. Its
-    `root` is that of the number of times that each label was given.
+    `root` is that of the number of times that each label was given. Its `z` is the weight of a
+    guess at its label, which any later label or guess takes back.
     """
 
     @staticmethod
     def declares() -> list[Statistic]:
-        return ftrl.PLANES
+        return [*ftrl.PLANES, Statistic("guessed")]  # the weight of all guesses
 
     @inline
     def score(self, turn: Turn) -> None:
@@ -63,6 +65,15 @@ class Repeats(NamedTuple):
         row, latest = claim_class(turn.table, now.text, now.target)
         if latest < 0:
             return
+        guesses = row.numbers[index_of(row, state.z, 0) :]
+        for position in range(row.size if state.guessed else 0):
+            if guesses[position] > 0:
+                state.guessed = max(state.guessed - guesses[position], 1e-9)
+                _recount(turn, class_at(row, position), -guesses[position])
+                guesses[position] = 0
+        if now.source == GUESSED:
+            guesses[latest], state.guessed = now.weight, state.guessed + now.weight
+            return
         counts = row.numbers[index_of(row, state.counts, 0) :]
         roots = row.numbers[index_of(row, state.root, 0) :]
         if not now.counted:
@@ -90,6 +101,7 @@ def _recount(turn: Turn, target: int, change: float) -> None:
                 amount = max(features.values[index] * change, -row.numbers[at])
                 row.numbers[at] += amount
                 moved += amount
+    turn.scores[MOVED, target] = change
     table.totals[state.rows, target] = max(table.totals[state.rows, target] + change, 0.0)
     table.totals[state.mass, target] = max(table.totals[state.mass, target] + moved, 0.0)
 

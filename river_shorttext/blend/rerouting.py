@@ -1,14 +1,16 @@
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from river_shorttext.blend.routes import checked
 from river_shorttext.blend.selection import CALM, NOISY
-from river_shorttext.core.arrays import Floats
+from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
-from river_shorttext.experts.turn import ANSWER, BLEND, SPARE, Turn
+from river_shorttext.experts.turn import ANSWER, SPARE, Turn
 from river_shorttext.store.scoring import copy_line
 from river_shorttext.store.statistics import Statistic
+from river_shorttext.store.table import FeatureTable
 
 _ENOUGH, _MOST_FOR, _MOST_AGAINST = 16.0, 1.4, 10.0  # so twelve rows at the least
 _UNSURE = 1.0  # log odds up to which a row is no evidence
@@ -37,7 +39,7 @@ class Rerouting(NamedTuple):
     routes: Floats
 
     @staticmethod
-    def arrays(dim: int) -> dict[str, Floats]:
+    def arrays(dim: int, megabytes: float) -> dict[str, Floats]:
         return {"routes": np.empty((0, 3))}
 
     @staticmethod
@@ -56,6 +58,21 @@ class Rerouting(NamedTuple):
             ),  # rows for which more changes are likely
         ]
 
+    def in_use(self, table: FeatureTable) -> dict[str, Array]:
+        return {"routes": self.routes[: table["route_count"].item()]}
+
+    def holding(self, table: FeatureTable, arrays: dict[str, Array]) -> Self:
+        routes = checked(arrays["routes"], table.arrays.classes)
+        checked(table["rival"][:, None] * [1, 0, 0], table.arrays.classes)
+        table["route_count"][:] = len(routes)
+        return self._replace(
+            routes=np.concatenate([routes, np.zeros((table.arrays.dense_width, 3))])
+        )
+
+    def welcoming_class(self, table: FeatureTable) -> Self:
+        has_room = len(self.routes) >= table["route_count"].item() + table.arrays.classes
+        return self if has_room else self.holding(table, self.in_use(table))
+
     @inline
     def revise(self, turn: Turn) -> None:
         answer, before, now = turn.scores[ANSWER], turn.scores[SPARE], turn.now
@@ -70,7 +87,11 @@ class Rerouting(NamedTuple):
     @inline
     def judge(self, turn: Turn) -> None:
         """The experts keep the old meanings, or else old and new would blur."""
-        now, blend, routes = turn.now, turn.scores[BLEND], self.routes[: turn.state.route_count]
+        now, blend, routes = (
+            turn.now,
+            turn.scores[turn.now.blend],
+            self.routes[: turn.state.route_count],
+        )
         now.answer, is_rerouted = (
             _label_of(routes, now.top),
             _label_of(routes, now.label) != now.label,
@@ -97,7 +118,9 @@ class Rerouting(NamedTuple):
             return
         once, mostly_right = min(now.weight, 1.0), state.habits[CALM] + state.habits[NOISY]
         rate = max(1 / (0.3 * totals[state.tested, top] + 1), 0.01) * now.fairness * once
-        totals[state.doubt, top] += (1 - turn.scores[BLEND, top] - totals[state.doubt, top]) * rate
+        totals[state.doubt, top] += (
+            1 - turn.scores[now.blend, top] - totals[state.doubt, top]
+        ) * rate
         _weigh_rival(turn, now.mixed * once)
         _weigh_sample(turn, now.mixed * once, now.fairness * once * mostly_right)
         # The usual doubt is a yardstick only for a model much like the one that was tested.
@@ -139,7 +162,7 @@ def _set_route(routes: Floats, count: int, source: int, label: int) -> int:
 @inline
 def _weigh_rival(turn: Turn, weight: float) -> None:
     """A sequential test of one other label against the answer."""
-    totals, state, blend = turn.table.totals, turn.state, turn.scores[BLEND]
+    totals, state, blend = turn.table.totals, turn.state, turn.scores[turn.now.blend]
     top, answer, label = turn.now.top, turn.now.answer, turn.now.label
     rival, evidence = int(totals[state.rival, top]), totals[state.evidence, top]
     if label != answer and (evidence <= 0.01 or rival == answer):
@@ -158,7 +181,12 @@ def _weigh_rival(turn: Turn, weight: float) -> None:
 @inline
 def _weigh_sample(turn: Turn, weight: float, calm: float) -> None:
     """Sequential tests of a change of meaning against a choice of mistakes."""
-    state, now, blend, others = turn.state, turn.now, turn.scores[BLEND], turn.table.classes - 1
+    state, now, blend, others = (
+        turn.state,
+        turn.now,
+        turn.scores[turn.now.blend],
+        turn.table.classes - 1,
+    )
     usual, doubt = turn.table.totals[state.doubt, now.top], 1 - blend[now.top]
     wrong = now.label != now.answer
     if wrong:

@@ -5,6 +5,7 @@ import numpy as np
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import double, load, one_at, store, total
 from river_shorttext.experts.turn import Turn
+from river_shorttext.store.lookup import LABELLED
 from river_shorttext.store.scoring import line_sum
 from river_shorttext.store.statistics import Statistic
 
@@ -64,6 +65,8 @@ class Selection(NamedTuple):
     @inline
     def judge(self, turn: Turn) -> None:
         table, state, now, habits = turn.table, turn.state, turn.now, turn.state.habits
+        if now.source != LABELLED:
+            return
         upset = habits[_UPSET]
         mostly = habits[_MOSTLY_MISTAKES] + habits[_MOSTLY_MISTAKES + 1]
         only = habits[_MISTAKES] + habits[_MISTAKES + 1] + habits[_MISTAKES + 2]

@@ -3,6 +3,7 @@ from typing import NamedTuple
 
 from river_shorttext.core.compiling import inline
 from river_shorttext.experts.turn import Turn
+from river_shorttext.store.lookup import DESCRIBED, LABELLED
 from river_shorttext.store.statistics import Statistic
 
 _HEAVIEST = 30.0
@@ -22,6 +23,9 @@ class Weights(NamedTuple):
     @inline
     def judge(self, turn: Turn) -> None:
         state, now = turn.state, turn.now
+        if now.source != LABELLED:
+            now.given = math.exp(state.log_weight) * (now.source == DESCRIBED)
+            return
         state.rows_learnt += 1
         now.given = now.weight
         if now.weight != 1 or state.log_weight:

@@ -44,11 +44,14 @@ class Stateful(base.Estimator):
     def clone(
         self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
     ) -> Self:
-        clone = super().clone(new_params)
+        clone = self._blank(new_params or {})
         if include_attributes:
             with self.write_lock:
                 clone.restore_state(self.learnt_state())
         return clone
+
+    def _blank(self, new_params: dict[str, Any]) -> Self:
+        return super().clone(new_params)
 
 
 def is_ours(step: Any, methods: str = "") -> bool:

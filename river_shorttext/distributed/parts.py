@@ -32,6 +32,8 @@ class Parts:
                 f"FTRLOneVsRest or WeightedNB, not {model}; to evaluate other models in parallel, "
                 "use distributed.compare"
             )
+        if isinstance(last, ShortTextClassifier) and last.assembly.has_encoder:
+            raise TypeError("Sharded takes no model with an encoder, which uses all cores already")
         self.model = model
         self.classifier: TableClassifier = last
         self._featuriser: Any = transformers[0] if transformers else last

@@ -14,7 +14,7 @@ from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.features.batch import Batch, pick
 from river_shorttext.features.rows import Chosen, Rows
 
-CACHE_SHARE = 1 / 16  # of a model's budget
+_CACHE_SHARE, _LARGEST_CACHE = 1 / 16, 2**28
 _BYTES_PER_ENTRY = 300  # beside its text and its vector
 
 
@@ -43,7 +43,8 @@ class Embedder:
         self.encoder, self.is_quick = encoder, isinstance(encoder, WordVectors)
         self.dim = encoder.dim if isinstance(encoder, WordVectors) else 0  # until it is known
         self._cache: collections.OrderedDict[str, Array] = collections.OrderedDict()
-        self._room, self._lock = megabytes * CACHE_SHARE * 2**20, new_lock()
+        self.size = 0 if self.is_quick else min(megabytes * _CACHE_SHARE * 2**20, _LARGEST_CACHE)
+        self._room, self._lock = self.size, new_lock()
         self._latest: tuple[str, Floats] | None = None
 
     def one(self, text: str) -> Floats:

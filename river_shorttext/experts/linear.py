@@ -42,7 +42,7 @@ class Linear(NamedTuple):
     def learn(self, turn: Turn) -> None:
         spare_known(turn, turn.weighted)
         features = Features(turn.features.places, turn.weighted, turn.features.size)
-        correct(turn, features, turn.now.standard * (1 - 0.7 * turn.now.caution))
+        correct(turn, features, BLEND, turn.now.standard * (1 - 0.7 * turn.now.caution))
 
 
 @anywhere
@@ -51,12 +51,12 @@ def rule_in(state: Any) -> ftrl.Rule:
 
 
 @inline
-def correct(turn: Turn, features: Features, rate: float) -> None:
-    """One FTRL step against the blend's error."""
+def correct(turn: Turn, features: Features, blend: int, rate: float) -> None:
+    """One FTRL step against the error of the blend on that line."""
     now, line = turn.now, turn.scores[SPARE]
     if now.is_news and now.weight * now.mixed > 1e-9:
         for lane in range(0, turn.table.width, LANES):
-            store(line, lane, load(turn.scores[BLEND], lane) - one_at(now.target - lane))
+            store(line, lane, load(turn.scores[blend], lane) - one_at(now.target - lane))
         chosen = turn.scores[CHOSEN].view(np.int64)
         negligible = ftrl.WORTH_LISTING if is_sparse(turn.table) else _NEGLIGIBLE
         errors = ftrl.Errors(line, rate * now.weight * now.mixed, negligible, chosen)

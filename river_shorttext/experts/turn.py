@@ -16,11 +16,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.lanes import LANES
 from river_shorttext.store.layout import Store
 from river_shorttext.store.lookup import Features
 
-# Lines of `Turn.scores`. Each expert's own comes after them.
+# Lines of `Turn.scores`. Each mixer has LANES lines for its experts, and its votes come next.
 BLEND, ANSWER, LEANING, SHARES, SCALES, VARIANCES, SPARE, CHOSEN, FIRST_EXPERT = range(9)
+VOTES = FIRST_EXPERT + LANES  # of the first mixer, and so the first expert of the second
+WHOLE_BLEND = VOTES + LANES + 1  # with an encoder, of which BLEND knows nothing
+MOVED = WHOLE_BLEND + 1  # the weight with which this text joins or leaves each class
 
 NOW = np.dtype(
     [
@@ -30,12 +34,18 @@ NOW = np.dtype(
         ("standard", np.float64),  # the factor that gives `Turn.weighted` its standard length
         ("most", np.float64),  # the largest of `Turn.counts`
         ("has_vector", np.bool_),
+        ("nearness", np.float64),  # to the nearest stored vectors, from 0 to 1, or else -1
+        ("twin", np.int64),  # the stored vector that equals the text's, or -1
         ("informed", np.bool_),  # whether any expert knows anything about the text
         ("humility", np.float64),  # scales all votes
-        ("top", np.int64),  # the blend's most probable class
+        ("blend", np.int64),  # the line of the last mixer that had something to say
+        ("top", np.int64),  # its most probable class
+        ("first_top", np.int64),  # the same for BLEND
+        ("is_sure", np.bool_),  # whether BLEND answers alone
         ("answer", np.int64),  # the label that it leads to
         ("confidence", np.float64),  # in that label
         ("label", np.int64),
+        ("source", np.int64),  # of the label: see `Step`
         ("target", np.int64),  # the class that the experts should learn
         ("given", np.float64),  # its weight
         ("weight", np.float64),  # relative to the others
@@ -74,3 +84,4 @@ class Traits(NamedTuple):
     first_share: float  # of an untested expert's weight
     first_variance: float  # of its scores over the classes. With 0, they are taken as they are
     inertia: float  # a sum of squared gradients to start from, which damps its first steps
+    first_weight: float = 0.0  # however many classes there are

@@ -21,7 +21,7 @@ class Vector(NamedTuple):
     moments: Floats  # the mean and the variance of each axis
 
     @staticmethod
-    def arrays(dim: int) -> dict[str, Floats]:
+    def arrays(dim: int, megabytes: float) -> dict[str, Floats]:
         return {"moments": np.array([np.zeros(dim), np.full(dim, 1 / dim)])}
 
     @staticmethod
@@ -48,7 +48,7 @@ class Vector(NamedTuple):
 
     @inline
     def learn(self, turn: Turn) -> None:
-        correct(turn, turn.axes, 1 - turn.now.caution)
+        correct(turn, turn.axes, turn.now.blend, 1 - turn.now.caution)
         vector, moments = turn.vector, self.moments
         rate, floor = max(1 / (turn.state.rows_learnt + 5), 1e-4), 1e-3 / len(vector)
         for axis in range(len(vector) if turn.now.has_vector and not turn.now.counted else 0):

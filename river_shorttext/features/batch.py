@@ -46,6 +46,17 @@ class Batch:
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows, for a river_shorttext classifier>"
 
+    def part(self, rows: Ints) -> "Batch":
+        """Some of the rows, in this order."""
+        texts = None if self.texts is None else pick(self.texts, rows)
+        return replace(
+            self,
+            bulk=self.bulk[rows],
+            rows=lambda chosen: self.rows(rows[chosen]),
+            origin=None,
+            texts=texts,
+        )
+
     def blocks(self, order: Ints | None = None) -> Blocks:
         """The start, stop and rows of each block. Building may begin before they are asked for."""
         return self.through(lambda rows: rows, order)

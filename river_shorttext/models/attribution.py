@@ -10,11 +10,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from river_shorttext.blend import parts
+from river_shorttext.blend.assembly import Assembly
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.locks import Gate
 from river_shorttext.embedding._vectors import UNKNOWN
+from river_shorttext.embedding.embedder import Encoder
 from river_shorttext.embedding.vectors import WordVectors
-from river_shorttext.experts.turn import BLEND, FIRST_EXPERT, LEANING, SCALES
+from river_shorttext.experts.ngram_blend import NgramBlend
+from river_shorttext.experts.prior import Prior
+from river_shorttext.experts.turn import FIRST_EXPERT, LEANING, SCALES, VOTES
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import explanation
 from river_shorttext.models.base import TableClassifier
@@ -31,7 +36,8 @@ class Blend(Protocol):
     gate: Gate
     feature_table: FeatureTable
     recipe: Recipe
-    vectors: WordVectors | None
+    vectors: Encoder | None
+    assembly: Assembly
 
     @property
     def labels(self) -> list[Any]: ...
@@ -51,26 +57,39 @@ def explain(model: Blend, text: str, between: tuple[Any, Any] | None = None) -> 
             step.scratch.scores[:, : max(len(labels), 1)],
             model.feature_table["trust"][0],
         )
-        count = model.feature_table["experts"].item()
-        experts = slice(FIRST_EXPERT, FIRST_EXPERT + count)
-        votes = step.scratch.scores[SCALES, experts] * trust[:count]
-        prior = blended = contest.lead(np.log(np.maximum(scores[BLEND], 1e-300)))
+        votes = step.scratch.scores[SCALES, FIRST_EXPERT : FIRST_EXPERT + len(trust)] * trust
+        experts = list(model.assembly.lines(stage=0).values())
+        prior, ngram_trust, added = contest.lead(scores[VOTES]) if labels else 0.0, 1.0, {}
+        if model.assembly.has_encoder and row.vectors.any() and not parts.is_sure(step):
+            added = {
+                kind: votes[line - FIRST_EXPERT] * contest.lead(scores[line])
+                for kind, line in model.assembly.lines(stage=1).items()
+                if kind is not NgramBlend
+            }
+            ngram_trust = votes[VOTES - FIRST_EXPERT]
+        blended, votes = prior * ngram_trust + sum(added.values()), votes[: len(experts)]
 
         def lead(part: Rows) -> float:
             return contest.lead(votes @ model.look_at(part).scratch.scores[experts, : len(labels)])
 
         if labels and votes.any():
+            row = Rows(*row[:3]) if model.assembly.has_encoder else row
             leaning, bare = contest.lead(scores[LEANING]), row.bare()
-            blended = leaning + contest.lead(votes @ scores[experts])
             origin = lead(bare._replace(vectors=np.zeros_like(row.vectors)))
             trace = single.read(text, model.recipe, traced=True).trace
             weights += _from_ngrams(row, trace, len(tokens), lambda part: lead(part) - origin)
-            if model.vectors is not None and row.vectors.any():
+            if isinstance(model.vectors, WordVectors) and row.vectors.any():
                 weights += _from_vectors(row, model.vectors, text, tokens, lead)
                 origin = 2 * lead(bare) - lead(bare._replace(vectors=2 * row.vectors))
             prior = leaning + origin
-    words = _words(text, tokens, weights)
-    return Explanation(text, contest, words, prior, relabelling=contest.log_odds - blended)
+    words, prior = (
+        _words(text, tokens, weights * ngram_trust),
+        prior * ngram_trust + added.pop(Prior, 0),
+    )
+    encoder = float(sum(added.values()))
+    return Explanation(
+        text, contest, words, float(prior), float(contest.log_odds - blended), encoder
+    )
 
 
 def explain_linear(

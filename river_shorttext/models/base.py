@@ -63,7 +63,7 @@ class TableClassifier(Stateful, base.Classifier):
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`. A weight `w` of 0 changes nothing."""
         weight = check_weight(w)
-        row = self.row_of(x)
+        row = self.row_of(x, True)
         with self.write_lock, self.gate:
             target, classes = self.class_index.target(y), len(self.class_index.names)
             if weight and target == classes:
@@ -98,7 +98,7 @@ class TableClassifier(Stateful, base.Classifier):
 
         Rows that are grouped by label are mixed first, always alike, unless you `keep_order`.
         """
-        inputs = self.batch_of(X)
+        inputs = self.batch_of(X, True)
         with self.write_lock:
             plan = self.plan_for(len(inputs), y, w)
             mixed = None if keep_order else self.mixed_order(plan, inputs.texts)
@@ -146,10 +146,11 @@ class TableClassifier(Stateful, base.Classifier):
 
     # What follows is for this package: see `protocol.py`.
 
-    def row_of(self, x: Any) -> Rows:
+    def row_of(self, x: Any, in_full: bool = False) -> Rows:
+        """Unless it is wanted `in_full`, a row may lack what would not change its answer."""
         return x if type(x) is Rows else dicts.row_of(x, self.signed_values)
 
-    def batch_of(self, X: Any) -> Batch:
+    def batch_of(self, X: Any, in_full: bool = False) -> Batch:
         return batch.of_features(X, self.signed_values)
 
     def look_at(self, row: Rows) -> Step:
@@ -186,7 +187,7 @@ class TableClassifier(Stateful, base.Classifier):
 
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         """Learn in order, and return each row's prediction from before its label."""
-        inputs = self.batch_of(X)
+        inputs = self.batch_of(X, True)
         with self.write_lock:
             return self.teach(inputs.blocks(), self.plan_for(len(inputs), y, w), True)
 
@@ -214,6 +215,7 @@ class TableClassifier(Stateful, base.Classifier):
             span, features = slice(start, stop), len(table)
             answers = best[span], out[span]
             step = steps.to_learn(block, width, plan.targets[span], plan.weights[span], *answers)
+            step = step._replace(source=plan.source) if plan.source else step
             if start == 0 and stop < size:
                 with uninterrupted():
                     table.reserve(_FIRST_BLOCK_FEATURES)
@@ -262,9 +264,13 @@ class TableClassifier(Stateful, base.Classifier):
         """The shard whose word counts where values can be neither added nor averaged."""
         return shards[0]
 
-    def _predict(self, inputs: Batch, with_probabilities: bool) -> Iterator[tuple[int, int, Step]]:
+    def _predict(
+        self, inputs: Batch, with_probabilities: bool, columns: int = 2
+    ) -> Iterator[tuple[int, int, Step]]:
         def predict(block: Rows) -> Step:
-            step = steps.to_predict(block, self.feature_table.arrays.width, with_probabilities)
+            step = steps.to_predict(
+                block, self.feature_table.arrays.width, with_probabilities, columns
+            )
             self._run(block, step, 0, block.size)
             return step
 
@@ -279,9 +285,7 @@ class TableClassifier(Stateful, base.Classifier):
             with uninterrupted():
                 while len(self.class_index) <= step.targets[row]:
                     self._add_class(newcomers[len(self.class_index)])
-                silent = Step(
-                    step.targets, step.weights, steps.NOTHING, steps.NOTHING, step.scratch
-                )
+                silent = step._replace(best=steps.NOTHING, probabilities=steps.NOTHING)
                 while self._run(rows, silent, row, row + 1) == row:
                     self.feature_table.make_room()
             start = row + 1

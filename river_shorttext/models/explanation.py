@@ -51,7 +51,7 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """The weights of the `words`, the `prior` and the `relabelling` add up to the `score`.
+    """The `words`, the `encoder`, the `prior` and the `relabelling` add up to the `score`.
 
     Attributes
     ----------
@@ -64,6 +64,9 @@ class Explanation:
     relabelling
         The part that comes from a change in what labels mean, or from labels that this very text
         was given.
+    encoder
+        The part that comes from an encoder's vector for the whole text. It is 0 if the words were
+        sure enough to answer alone.
     """
 
     text: str
@@ -71,6 +74,7 @@ class Explanation:
     words: list[Word]
     prior: float
     relabelling: float
+    encoder: float = 0.0
 
     @property
     def label(self) -> Any:
@@ -92,7 +96,7 @@ class Explanation:
         return self._contest.log_odds
 
     def __str__(self) -> str:
-        others = {"prior": self.prior, "relabelling": self.relabelling}
+        others = {"encoder": self.encoder, "prior": self.prior, "relabelling": self.relabelling}
         return table(self._contest, ((word.text, word.weight) for word in self.words), others)
 
     def highlighted(self) -> str:
@@ -111,9 +115,10 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading `$x$` as a formula.
+        share = f"<p>The encoder gives {self.encoder:+.2f} of {self.score:+.2f}.</p>"
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><p><b>{_escaped(_verdict(self._contest))}'
-            f"</b></p><p>{self.highlighted()}</p></div>"
+            f"</b></p><p>{self.highlighted()}</p>{share if self.encoder else ''}</div>"
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints, ints_from
 from river_shorttext.features.rows import Chosen
+from river_shorttext.store.lookup import LABELLED
 
 
 class Plan(NamedTuple):
@@ -19,9 +20,10 @@ class Plan(NamedTuple):
     targets: Ints
     weights: Floats
     newcomers: dict[int, Any]
+    source: int = LABELLED
 
     def part(self, rows: Chosen) -> "Plan":
-        return Plan(self.targets[rows].copy(), self.weights[rows].copy(), self.newcomers)
+        return self._replace(targets=self.targets[rows].copy(), weights=self.weights[rows].copy())
 
 
 class Labels:

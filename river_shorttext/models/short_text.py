@@ -1,28 +1,25 @@
 from collections.abc import Hashable, Iterable
-from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from river import base
 
 from river_shorttext.blend import parts, routes
-from river_shorttext.blend.mixer import Mixer
-from river_shorttext.core.arrays import Array, Floats, Ints
-from river_shorttext.core.parameters import guard_parameters
-from river_shorttext.core.state import State, check_shapes
-from river_shorttext.embedding.extender import check_vectors
-from river_shorttext.embedding.extension import Extension
-from river_shorttext.embedding.vectors import WordVectors
+from river_shorttext.blend.assembly import Assembly
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Array, Ints
+from river_shorttext.core.parameters import guard_parameters, parameters_of
+from river_shorttext.core.state import State
+from river_shorttext.embedding.embedder import Embedder, Encoder
 from river_shorttext.experts import counts, linear
-from river_shorttext.features.batch import Batch, pick
-from river_shorttext.features.rows import Chosen, Rows
+from river_shorttext.features.batch import Batch
+from river_shorttext.features.rows import Rows
 from river_shorttext.models import attribution
-from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.explanation import Explanation
+from river_shorttext.models.few_labels import FewLabels
 from river_shorttext.store import sharing
 from river_shorttext.store.lookup import Step
 from river_shorttext.store.sharing import Changes
-from river_shorttext.store.table import FeatureTable
 from river_shorttext.text import Recipe, many, single
 from river_shorttext.text.inputs import text_of, texts_of
 
@@ -40,7 +37,7 @@ _RECIPE = Recipe(
 
 
 @guard_parameters("on")
-class ShortTextClassifier(TableClassifier):
+class ShortTextClassifier(FewLabels):
     """A classifier of raw text that needs no tuning.
 
     It blends two kinds of naive Bayes and a linear model on words, word pairs and pieces of words,
@@ -53,7 +50,8 @@ class ShortTextClassifier(TableClassifier):
     on
         The key or column that holds the text. With `None`, the input is the text itself.
     vectors
-        Word vectors, for one more expert. They cost some speed.
+        A `SentenceEncoder`, or any object whose `encode` turns a list of texts into a matrix. It
+        gains most while labels are few. `WordVectors` gain less, and are far quicker.
     max_memory_mb
         The memory budget, `vectors` aside. Once it is reached, rare and stale features make way
         for new ones.
@@ -74,14 +72,12 @@ class ShortTextClassifier(TableClassifier):
     def __init__(
         self,
         on: Hashable | None = None,
-        vectors: WordVectors | None = None,
+        vectors: Encoder | None = None,
         max_memory_mb: float = 512,
     ) -> None:
-        self.on = on
-        self.vectors = check_vectors("vectors", vectors)
+        self.on, self.vectors = on, vectors
         super().__init__(max_memory_mb)
-        # Extending the vectors from the stream gains nothing here: the n-grams learn new words.
-        self._embedding = None if vectors is None else Extension(vectors, max_words=0)
+        self.embedder = None if vectors is None else Embedder(vectors, max_memory_mb)
         self.assemble(parts.PARTS, _RECIPE)
 
     @property
@@ -89,7 +85,9 @@ class ShortTextClassifier(TableClassifier):
         """The labels that the stream has shown to have changed: each old one, with its new one."""
         with self.gate.reading():
             names = self.class_index.names
-            return {names[old]: names[new] for old, new in routes.meanings(self._routes).items()}
+            return {
+                names[old]: names[new] for old, new in routes.meanings(self.assembly.routes).items()
+            }
 
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
@@ -103,35 +101,57 @@ class ShortTextClassifier(TableClassifier):
 
     def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
         """Choose the parts and the n-grams of a model that has learnt nothing."""
-        dim = 0 if self.vectors is None else self.vectors.dim
-        self._parts, statistics = parts.assemble(names, dim)
-        self.feature_table = FeatureTable(statistics, np.float32, self.max_memory_mb, dim)
-        self._kernel, self.recipe = parts.kernel_for(tuple(map(type, self._parts))), recipe
+        self.assembly = Assembly(names, self.embedder, self.max_memory_mb)
+        self.feature_table, self.recipe = self.assembly.table, recipe
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        table = self.feature_table
-        return self._kernel(table.arrays, table.state, self._parts, rows, step, start, stop)
+        blend, table = self.assembly, self.feature_table
+        return blend.kernel(table.arrays, table.state, blend.parts, rows, step, start, stop)
 
-    def row_of(self, x: Any) -> Rows:
-        return self.row_of_text(text_of(x, self.on))
+    def row_of(self, x: Any, in_full: bool = False) -> Rows:
+        return self.row_of_text(text_of(x, self.on), in_full)
 
-    def row_of_text(self, text: str) -> Rows:
-        row = single.read(text, self.recipe).row
-        if self._embedding is None:
+    def row_of_text(self, text: str, in_full: bool = False) -> Rows:
+        row, embedder = single.read(text, self.recipe).row, self.embedder
+        if embedder is None:
             return row
-        return Rows(row.ids, row.values, row.offsets, self._embedding.embed_one(text, scale=1))
+        if not embedder.is_quick:
+            row = row.copy()  # a user's encoder may read texts too
+            if not in_full and self._can_answer(row):
+                return row
+        row = Rows(row.ids, row.values, row.offsets, embedder.one(text))
+        self._fit_vectors()
+        return row
 
-    def batch_of(self, X: Any) -> Batch:
-        texts, embedding = texts_of(X, self.on), self._embedding
-        ngrams = many.batch_of(texts, self.recipe)
-        if embedding is None:
+    def ngrams_of(self, X: Any) -> Batch:
+        return many.batch_of(texts_of(X, self.on), self.recipe)
+
+    def batch_of(self, X: Any, in_full: bool = False) -> Batch:
+        return self.with_vectors(self.ngrams_of(X), in_full)
+
+    def with_vectors(self, ngrams: Batch, in_full: bool) -> Batch:
+        if self.embedder is None:
             return ngrams
+        wanted = None if in_full or self.embedder.is_quick else self._needs_vectors(ngrams)
+        inputs = self.embedder.attach(ngrams, wanted)
+        self._fit_vectors()
+        return inputs
 
-        def rows(chosen: Chosen) -> Rows:
-            vectors = embedding.embed(pick(texts.texts, chosen), scale=1)
-            return ngrams.rows(chosen)._replace(vectors=vectors)
+    def _fit_vectors(self) -> None:
+        """An encoder's first vectors tell their size. Until then, nothing was learnt."""
+        if self.embedder and self.embedder.dim != self.assembly.dim:
+            with self.write_lock, self.gate:
+                if self.embedder.dim != self.assembly.dim:
+                    self.assemble(self.assembly.names, self.recipe)
 
-        return replace(ngrams, bulk=texts.lengths + embedding.base.dim // 4, rows=rows)
+    def _can_answer(self, row: Rows) -> bool:
+        with self.gate.reading():
+            return parts.is_sure(self.look_at(row)) or not self.class_index.names
+
+    def _needs_vectors(self, ngrams: Batch) -> Array:
+        found = self.findings(ngrams)
+        needed: Array = (found[:, parts.IS_SURE] == 0) & (found[:, parts.TOP] >= 0)
+        return needed
 
     def become_replica(self) -> None:
         super().become_replica()
@@ -139,7 +159,7 @@ class ShortTextClassifier(TableClassifier):
 
     def adopt(self, changes: Changes) -> None:
         super().adopt(changes)
-        self._set_arrays(changes.own)
+        self.assembly.set_arrays(changes.own)
 
     def merge(self, shards: list[Changes]) -> None:
         table, own = self.feature_table, dict(self._leader(shards).own)
@@ -147,63 +167,41 @@ class ShortTextClassifier(TableClassifier):
             own[name] = np.mean([shard.own[name] for shard in shards], axis=0)
         self._rule = linear.rule_in(table.state[0])
         super().merge(shards)
-        self._set_arrays(own)
+        self.assembly.set_arrays(own)
         rows = sharing.find(table, np.concatenate([shard.ids for shard in shards]))
         counts.halve_large(table.arrays, rows, table["counts"].item(), table["max_count"].item())
 
     def learnt_state(self) -> State:
-        names = [type(part).__name__ for part in self._parts]
-        own = {"parts": names, "recipe": self.recipe._asdict(), "arrays": self._own_arrays()}
-        return super().learnt_state() | own
+        own = {"parts": self.assembly.names, "recipe": self.recipe._asdict()}
+        return (
+            super().learnt_state() | own | {"dim": self.assembly.dim, "arrays": self._own_arrays()}
+        )
 
     def restore_state(self, state: State) -> None:
+        if self.embedder is not None and not self.embedder.dim:
+            self.embedder.dim = checks.integer("dim", state["dim"], 0, len(state["table"]["ids"]))
         self.assemble(state["parts"], Recipe(**state["recipe"]).checked())
         super().restore_state(state)
-        self._set_arrays(state["arrays"])
-        rivals = self.feature_table["rival"] if "rival" in self.feature_table.lines else np.zeros(0)
-        routes.checked(rivals[:, None] * [1, 0, 0], len(self.class_index))
+        self.assembly.set_arrays(state["arrays"])
 
     def _leader(self, shards: list[Changes]) -> Changes:
         """The one that has drawn the most conclusions."""
-        known = routes.meanings(self._routes).items()
+        known = routes.meanings(self.assembly.routes).items()
         return max(shards, key=lambda s: len(known ^ routes.meanings(s.own["routes"]).items()))
 
     def _add_class(self, label: Any) -> None:
-        width = self.feature_table.arrays.dense_width
         super()._add_class(label)
-        Mixer.welcome_class(self.feature_table)
-        if self.feature_table.arrays.dense_width > width or len(self.class_index) == 1:
-            self._set_arrays(self._own_arrays())
+        self.assembly.welcome_class()
 
     def _move_classes(self, removed: int, new: Ints) -> None:
-        kept, moves = routes.after_removal(self._routes, removed, new)
-        super()._move_classes(removed, moves)
-        self._set_arrays(self._own_arrays() | {"routes": kept})
-
-    @property
-    def _routes(self) -> Floats:
-        return self._own_arrays()["routes"]
+        self.assembly.remove_class(removed, new)
 
     def _own_arrays(self) -> dict[str, Array]:
-        fields = (field for part in self._parts for field in part._asdict().items())
-        own = {name: value for name, value in fields if isinstance(value, np.ndarray)}
-        if "routes" not in own:
-            return own | {"routes": np.empty((0, 3))}
-        return own | {"routes": own["routes"][: self.feature_table["route_count"].item()]}
+        return self.assembly.arrays()
 
-    def _set_arrays(self, given: dict[str, Array]) -> None:
-        table, shapes = self.feature_table, {n: a.shape for n, a in self._own_arrays().items()}
-        in_use = routes.checked(given["routes"], table.arrays.classes)
-        check_shapes(given, **shapes | {"routes": in_use.shape})
-        roomy = given | {
-            "routes": np.concatenate([in_use, np.zeros((table.arrays.dense_width, 3))])
-        }
-        self._parts = tuple(
-            part._replace(**{n: np.array(roomy[n], float) for n in shapes.keys() & part._fields})
-            for part in self._parts
-        )
-        if "route_count" in (table.state.dtype.names or ()):
-            table["route_count"][:] = len(in_use)
+    def _blank(self, new_params: dict[str, Any]) -> Self:
+        """River would copy the encoder, which may be large or hold a connection."""
+        return type(self)(**parameters_of(self) | new_params)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.TEXT_INPUT}

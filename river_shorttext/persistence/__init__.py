@@ -2,25 +2,31 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from river import base
 
 from river_shorttext.core.checks import describe
-from river_shorttext.embedding import WordVectors
+from river_shorttext.embedding import SentenceEncoder, WordVectors
+from river_shorttext.embedding.embedder import Encoder
 from river_shorttext.features.identity import HASH_VERSION
-from river_shorttext.persistence import container, encoding, migrations
+from river_shorttext.persistence import container, encoding, migrations, own_encoders
 from river_shorttext.persistence.container import ModelFileError
 from river_shorttext.text.tokenizer import TOKENIZER_VERSION
 
 __all__ = ["ModelFileError", "load", "save"]
 
-_MODELS = base.Estimator, WordVectors
+_MODELS = base.Estimator, WordVectors, SentenceEncoder
 _VERSIONS = {"tokenizer": TOKENIZER_VERSION, "hash": HASH_VERSION}
 
 
-def save(model: base.Estimator | WordVectors, path: str | os.PathLike[str]) -> None:
-    """Write everything that a model holds to one file, word vectors and buffers included.
+def save(
+    model: base.Estimator | WordVectors | SentenceEncoder, path: str | os.PathLike[str]
+) -> None:
+    """Write everything that a model holds to one file, vectors and buffers included.
+
+    Of an encoder of your own, the file holds only enough to recognise it in `load`.
 
     The file is replaced only once the new one is complete. Meanwhile, learning threads wait.
 
@@ -51,15 +57,19 @@ def save(model: base.Estimator | WordVectors, path: str | os.PathLike[str]) -> N
         container.write(path, _VERSIONS | {"model": encoder.encode(model)}, encoder.arrays)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], vectors: Encoder | None = None) -> Any:
     """Read a model that `save` wrote. It goes on exactly as if it had never stopped.
+
+    If it was built with an encoder of your own as its `vectors`, pass that encoder again.
 
     Raises
     ------
     ModelFileError
         If the file is not a model, is truncated or altered, or this release cannot read it.
+    ValueError
+        If `vectors` is missing, is not needed, or is not the same encoder.
     """
-    try:
+    with _blaming(path):
         format_version, header, arrays = container.read(path)
         for name, version in _VERSIONS.items():
             if header[name] != version:
@@ -72,10 +82,23 @@ def load(path: str | os.PathLike[str]) -> Any:
         decoder = encoding.Decoder(arrays)
         saved = decoder.decode(header["model"])
         migrations.migrate(decoder.objects, format_version)
+    missing = [each for each in decoder.objects if each.kind == own_encoders.KIND]
+    if vectors is not None and not missing:
+        raise ValueError(f"{path} holds all that its model needs; leave `vectors` out")
+    for each in missing:
+        own_encoders.check(vectors, *each.content)
+        each.built = vectors
+    with _blaming(path):
         model = encoding.build(saved)
         if not isinstance(model, _MODELS):
             raise TypeError(f"it holds {describe(model)}")
-        return model
+    return model
+
+
+@contextlib.contextmanager
+def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
     except ModelFileError:
         raise
     except (

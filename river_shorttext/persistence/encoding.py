@@ -18,6 +18,7 @@ from river_shorttext.core.state import Stateful
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.transformer import TransformerUnion
 from river_shorttext.models.base import TableClassifier
+from river_shorttext.persistence import own_encoders
 from river_shorttext.persistence.container import can_hold
 
 _SCALARS = {str, int, float, bool, type(None)}
@@ -32,6 +33,7 @@ _CLASSES: dict[str, type] = {
     "FTRLOneVsRest": models.FTRLOneVsRest,
     "GroupWeights": models.GroupWeights,
     "Ngrams": text.Ngrams,
+    "SentenceEncoder": embedding.SentenceEncoder,
     "ShortTextClassifier": models.ShortTextClassifier,
     "TimeFactor": models.TimeFactor,
     "WeightedNB": models.WeightedNB,
@@ -64,15 +66,18 @@ class Encoder:
             return {"array": None}
         if name := _numpy_name(value):
             return {"numpy": [name, value.item()]}
-        if type(value) not in _NAMES:
+        kind = _NAMES.get(type(value), own_encoders.KIND)
+        if kind == own_encoders.KIND and (isinstance(value, str) or not hasattr(value, "encode")):
             raise _foreign(value)
         if id(value) in self._written:
             return {"same": self._written[id(value)]}
-        encoded = {_NAMES[type(value)]: self.encode(self._contents(value))}
+        encoded = {kind: self.encode(self._contents(value))}
         self._written[id(value)] = len(self._written)
         return encoded
 
     def _contents(self, value: Any) -> list[Any]:
+        if type(value) not in _NAMES:
+            return own_encoders.traits_of(value)
         if isinstance(value, compose.Pipeline):
             return list(value.steps.items())
         if isinstance(value, compose.TransformerUnion):

@@ -50,7 +50,7 @@ def _name_blend_of_1(state: dict[str, Any], totals: dict[str, Any], has_vectors:
         "beta": 0.1,
         "head_start": 0.5,
     }
-    state["parts"] = ["Repeats", "Rerouting", "Selection", "HeadStart"]
+    state["parts"] = ["Repeats", "Rerouting", "Selection", "Novelty", "HeadStart"]
     state["parts"] += ["Prior", "Multinomial", "Complement", "Linear", "Vector"]
     state["recipe"] = {"words": 2, "chars": 4, "stem": 4, "stride": 3, "whole_text": True}
     state["recipe"] |= {"phrase_value": 0.8, "piece_value": 0.6, "spelling_value": 0.0}

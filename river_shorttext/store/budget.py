@@ -30,6 +30,7 @@ class Budget(NamedTuple):
     planes: int
     totals: int
     unnamed: int  # rows without an id
+    reserved: float  # bytes for what the model keeps beside the table
 
     def stride(self, classes: int) -> int:
         if classes > DENSE_UP_TO:
@@ -62,7 +63,7 @@ class Budget(NamedTuple):
             8 * (self.totals + 1)
             + (classes > DENSE_UP_TO) * self.unnamed * self.planes * self.itemsize
         )
-        return min(self.megabytes * 2**20, 2**50) - fixed * dense_width_for(classes)
+        return min(self.megabytes * 2**20, 2**50) - self.reserved - fixed * dense_width_for(classes)
 
 
 def survivors(heat: Array, rows: int, spilled: Ints, spill: int) -> Ints:

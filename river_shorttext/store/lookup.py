@@ -37,7 +37,8 @@ LISTING = np.dtype(
     align=True,
 )
 
-SCORE_LINES = 17
+SCORE_LINES = 28
+LABELLED, DESCRIBED, GUESSED = range(3)  # where a target comes from
 _SPARE = 64 * LANES
 _STRETCH = 2048  # features
 _AHEAD = 48  # features between asking for memory and using it
@@ -59,6 +60,7 @@ class Step(NamedTuple):
     best: Floats  # unless it is empty, it gets each row's best class, or -1, and its probability
     probabilities: Floats  # unless it is empty, it gets all of them as well
     scratch: Scratch
+    source: int = LABELLED
 
 
 class Features(NamedTuple):

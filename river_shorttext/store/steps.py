@@ -38,8 +38,11 @@ def to_learn(
     return Step(targets, weights, best, probabilities, _scratch(rows, width))
 
 
-def to_predict(rows: Rows, width: int, with_probabilities: bool) -> Step:
-    nothing, best = (np.zeros(rows.size, np.int64), np.zeros(rows.size)), np.empty((rows.size, 2))
+def to_predict(rows: Rows, width: int, with_probabilities: bool, columns: int = 2) -> Step:
+    nothing, best = (
+        (np.zeros(rows.size, np.int64), np.zeros(rows.size)),
+        np.empty((rows.size, columns)),
+    )
     probabilities = np.empty((rows.size, width)) if with_probabilities else NOTHING
     return to_learn(rows, width, *nothing, best, probabilities)
 

@@ -38,13 +38,23 @@ class FeatureTable:
     arrays: Store
 
     def __init__(
-        self, statistics: list[Statistic], dtype: DTypeLike, megabytes: float, pinned: int = 0
+        self,
+        statistics: list[Statistic],
+        dtype: DTypeLike,
+        megabytes: float,
+        pinned: int = 0,
+        reserved: float = 0,
     ) -> None:
         self.statistics, self.state = statistics, new_state(statistics)
         self.planes, self.lines = names_of(statistics, "feature"), names_of(statistics, "class")
         self.dtype, self.unnamed = np.dtype(dtype), 1 + pinned
         self.budget = Budget(
-            megabytes, self.dtype.itemsize, len(self.planes), len(self.lines), self.unnamed
+            megabytes,
+            self.dtype.itemsize,
+            len(self.planes),
+            len(self.lines),
+            self.unnamed,
+            reserved,
         )
         self.evictions = 0
         self.edits = 0  # its owner counts every change, so that a copy can tell that it is stale

@@ -1,0 +1,60 @@
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from river_shorttext.core.arrays import Floats
+from river_shorttext.core.compiling import inline
+from river_shorttext.core.lanes import LANES, load, single, total
+from river_shorttext.experts.turn import Turn
+from river_shorttext.store.statistics import Statistic
+from river_shorttext.store.table import FeatureTable
+
+_KEPT = 1024
+_AT_LEAST = 60  # of them are used, though a young model soon outgrows its first
+
+
+class Novelty(NamedTuple):
+    """Notes how familiar the latest fair tests were, as the yardstick for any other text."""
+
+    @staticmethod
+    def declares() -> list[Statistic]:
+        return [
+            Statistic("noted", first=0, shards="leader"),
+            Statistic("familiarities", first=np.zeros(_KEPT, np.float32), shards="leader"),
+        ]
+
+    @inline
+    def judge(self, turn: Turn) -> None:
+        state, now = turn.state, turn.now
+        if now.fairness > 0.5 and turn.table.classes > 0:
+            state.familiarities[state.noted % _KEPT] = familiarity(turn)
+            state.noted += 1
+
+
+@inline
+def familiarity(turn: Turn) -> float:
+    """From 0 to 1: how much of the text was met before, and how sure the blend is of it."""
+    now, confidence = turn.now, turn.scores[turn.now.blend, turn.now.top]
+    if now.has_vector and now.nearness >= 0:
+        return float(now.nearness * math.sqrt(math.sqrt(confidence)))
+    length = single(1e-30)
+    for first in range(0, turn.features.size, LANES):
+        length += load(turn.weighted, first)
+    return float((now.known_length / total(length)) ** 2 * confidence)
+
+
+def novelty(table: FeatureTable, familiar: Floats) -> Floats:
+    """The share of ordinary texts that were more familiar than each of these."""
+    noted = table["noted"].item()
+    first = max(0, noted - _KEPT, min(noted // 2, noted - _AT_LEAST))
+    usual = np.sort(table["familiarities"][0, np.arange(first, noted) % _KEPT])
+    # Familiarities run from 0 to 1, so there is an answer before any was noted.
+    marks = np.concatenate([[0], np.clip(usual, 1e-9, 1 - 1e-9), [1]])
+    return np.interp(familiar, marks, np.linspace(1, 0, len(marks)))
+
+
+def start_anew(table: FeatureTable, familiar: Floats) -> None:
+    """Take these as the yardstick, in place of all that were noted."""
+    places = np.arange(len(familiar), 2 * len(familiar))
+    table["familiarities"][0, places % _KEPT], table["noted"][:] = familiar, 2 * len(familiar)
