@@ -75,7 +75,8 @@ def assemble(
     chosen = {PARTS[name] for name in names} | {*_ALWAYS}
     first = [kind for kind in _FIRST_STAGE if kind is not Vector or (dim and not has_encoder)]
     stages: list[Any] = [first, _SECOND_STAGE] if dim and has_encoder else [first]
-    parts, statistics, traits = [], [], [list[Traits]() for _ in stages]
+    statistics: list[Statistic] = []
+    parts, traits = [], [list[Traits]() for _ in stages]
     for stage, (kinds, experts) in enumerate(zip(stages, traits, strict=True)):
         for kind in filter(chosen.__contains__, kinds):
             fields = kind.arrays(dim, megabytes) if hasattr(kind, "arrays") else {}

@@ -1,7 +1,10 @@
 """A feature table as plain, named data, and back."""
 
+from typing import Any
+
 import numpy as np
 
+from river_shorttext.core.arrays import Array
 from river_shorttext.core.state import State, check_shapes
 from river_shorttext.features import index
 from river_shorttext.store.table import FeatureTable
@@ -19,7 +22,7 @@ def state_of(table: FeatureTable) -> State:
     return state | {
         "feature": dict(zip(table.planes, planes, strict=True)),
         "class": dict(zip(table.lines, table.totals, strict=True)),
-        "model": {name: table[name][0].tolist() for name in _saved(table)},
+        "model": {name: _plain(table[name][0]) for name in _saved(table)},
     }
 
 
@@ -51,6 +54,10 @@ def restore(table: FeatureTable, state: State, classes: int) -> None:
         table[name][:] = state["class"][name]
     for name in _saved(table):
         table[name][:] = state["model"].get(name, table[name])
+
+
+def _plain(value: Array) -> Any:
+    return value.tolist() if value.size < 100 else value
 
 
 def _saved(table: FeatureTable) -> list[str]:
