@@ -1,6 +1,13 @@
 from . import datasets, distributed, evaluate, persistence, tuning
 from .embedding import SentenceEncoder, Word2vecExtender, WordVectors
-from .models import FTRLOneVsRest, ShortTextClassifier, TimeFactor, WeightedNB, icm_word2vec
+from .models import (
+    FTRLOneVsRest,
+    ShortTextClassifier,
+    ShortTextTagger,
+    TimeFactor,
+    WeightedNB,
+    icm_word2vec,
+)
 from .persistence import ModelFileError, load, save
 from .text import Ngrams, tokenize
 
@@ -10,6 +17,7 @@ __all__ = [
     "Ngrams",
     "SentenceEncoder",
     "ShortTextClassifier",
+    "ShortTextTagger",
     "TimeFactor",
     "WeightedNB",
     "Word2vecExtender",

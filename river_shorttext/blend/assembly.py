@@ -9,7 +9,7 @@ Beside its compiled methods, a part may have any of these:
     after_moving     What `in_use` would give, if each class moved to a new position or to -1.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -23,16 +23,20 @@ from river_shorttext.store.table import FeatureTable
 
 
 class Assembly:
+    kit: Any = parts  # the module that has the parts and their kernel
+
     def __init__(self, names: Iterable[str], embedder: Embedder | None, megabytes: float) -> None:
         self.names, self.dim = sorted(names), embedder.dim if embedder else 0
         self.has_encoder, cached = (
             bool(embedder and not embedder.is_quick),
             embedder.size if embedder else 0,
         )
-        self.parts, statistics = parts.assemble(self.names, self.dim, self.has_encoder, megabytes)
+        self.parts, statistics = self.kit.assemble(
+            self.names, self.dim, self.has_encoder, megabytes
+        )
         kept = sum(array.nbytes for part in self.parts for array in _arrays_of(part).values())
         self.table = FeatureTable(statistics, np.float32, megabytes, self.dim, cached + kept)
-        self.kernel = parts.kernel_for(tuple(map(type, self.parts)))
+        self.kernel: Callable[..., int] = self.kit.kernel_for(tuple(map(type, self.parts)))
 
     @property
     def routes(self) -> Floats:

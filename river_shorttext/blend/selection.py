@@ -2,6 +2,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from river_shorttext.core.arrays import Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import double, load, one_at, store, total
 from river_shorttext.experts.turn import Turn
@@ -23,7 +24,8 @@ _TRUST, _GUESS, _DROPPED = np.array(
         (0.03, 0, 0),  # only mistakes
     ]
 ).T.copy()
-CALM, NOISY, _UPSET, _MOSTLY_MISTAKES, _, _MISTAKES = range(6)
+CALM, NOISY, UPSET, _MOSTLY_MISTAKES, _, _MISTAKES = range(6)
+HABITS = Statistic("habits", first=[0.93] + [0.01] * 7, shards="mean")  # their probabilities
 
 _NEW_HABIT = 1e-4  # the prior probability that any one of them begins at a row
 _CALMING = 1e-3
@@ -46,7 +48,7 @@ class Selection(NamedTuple):
     @staticmethod
     def declares() -> list[Statistic]:
         return [
-            Statistic("habits", first=[0.93] + [0.01] * 7, shards="mean"),  # their probabilities
+            HABITS,
             # The probabilities that one label, or one answer's mistakes, are being sent.
             Statistic("label_run", first=0.99, shards="mean"),
             Statistic("answer_run", shards="mean"),
@@ -67,17 +69,17 @@ class Selection(NamedTuple):
         table, state, now, habits = turn.table, turn.state, turn.now, turn.state.habits
         if now.source != LABELLED:
             return
-        upset = habits[_UPSET]
+        upset = habits[UPSET]
         mostly = habits[_MOSTLY_MISTAKES] + habits[_MOSTLY_MISTAKES + 1]
         only = habits[_MISTAKES] + habits[_MISTAKES + 1] + habits[_MISTAKES + 2]
         if state.drifting > 0:
             upset, mostly = upset + mostly, 0.0
         blind = habits[CALM] + habits[NOISY] + upset * min(state.untested / _UPSET_ROWS, 1.0)
-        now.mixed = _firm(1 - max(state.label_run, state.answer_run))
-        misleading = _firm(max(only, state.answer_run))
+        now.mixed = firm(1 - max(state.label_run, state.answer_run))
+        misleading = firm(max(only, state.answer_run))
         if not now.counted:
             now.is_test &= table.totals[state.rows, now.target] > 0
-            now.fairness = now.mixed * (1 - now.suspicion) * _firm(blind)
+            now.fairness = now.mixed * (1 - now.suspicion) * firm(blind)
             now.mistake = (
                 now.mixed * (1 - now.suspicion) * (only + mostly) * (now.label != now.answer)
             )
@@ -92,7 +94,7 @@ class Selection(NamedTuple):
 
 
 @inline
-def _firm(probability: float) -> float:
+def firm(probability: float) -> float:
     """Zero for a small probability, which thousands of rows would otherwise add up."""
     return max(1.1 * probability - 0.1, 0.0)
 
@@ -105,24 +107,30 @@ def _observe(turn: Turn) -> None:
     # A rare label may just have become common, as when a class is renamed.
     chance = max((rows[now.target] + 0.5) * per_row, 0.25) if table.classes > 1 else 0.5
     ratio = 1 - _SAME_LABEL + (now.label == state.last_label) * _SAME_LABEL / chance
-    state.label_run, state.last_label = _run_after(state.label_run, ratio), now.label
+    state.label_run, state.last_label = run_after(state.label_run, ratio), now.label
     table.totals[state.tested, now.target] += now.fairness * now.weight * (table.classes > 1)
     if not now.is_test:
         return
     chance = (rows[now.top] + 0.5) * per_row
     ratio = 1 - _SAME_ANSWER + (now.top == state.last_mistaken) * _SAME_ANSWER / chance
-    state.answer_run = _run_after(state.answer_run, ratio if wrong else min(ratio, 0.5))
+    state.answer_run = run_after(state.answer_run, ratio if wrong else min(ratio, 0.5))
     state.last_mistaken = now.top if wrong else state.last_mistaken
-    confidence = now.confidence * 0.99 + 0.005
-    right = load(_TRUST, 0) * confidence + load(_GUESS, 0) * (1 / table.classes)
-    right /= 1 - load(_DROPPED, 0) * confidence
-    habits = load(state.habits, 0) * (1 - right if wrong else right)
-    habits *= (1 - len(_TRUST) * _NEW_HABIT - _CALMING) / total(habits)
-    store(state.habits, 0, habits + double(one_at(CALM)) * _CALMING + _NEW_HABIT)
+    observe_answer(state.habits, now.confidence, 1 / table.classes, wrong)
     state.untested += (1 - now.fairness) * now.mixed - state.untested * _FORGIVEN * now.fairness
 
 
 @inline
-def _run_after(probability: float, likelihood_ratio: float) -> float:
+def observe_answer(shares: Floats, confidence: float, luck: float, wrong: bool) -> None:
+    """Update the habits' probabilities. A guess would have been right with probability `luck`."""
+    confidence = confidence * 0.99 + 0.005
+    right = load(_TRUST, 0) * confidence + load(_GUESS, 0) * luck
+    right /= 1 - load(_DROPPED, 0) * confidence
+    habits = load(shares, 0) * (1 - right if wrong else right)
+    habits *= (1 - len(_TRUST) * _NEW_HABIT - _CALMING) / total(habits)
+    store(shares, 0, habits + double(one_at(CALM)) * _CALMING + _NEW_HABIT)
+
+
+@inline
+def run_after(probability: float, likelihood_ratio: float) -> float:
     odds = probability * likelihood_ratio
     return odds / (odds + 1 - probability) * (1 - 2 * _NEW_RUN) + _NEW_RUN

@@ -1,5 +1,5 @@
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,8 +59,8 @@ class Centroids(NamedTuple):
         if not turn.now.has_vector:
             return
         table, state, size = turn.table, turn.state, self.middles.shape[1]
-        white, offset, _ = _room(turn, size)
-        _whiten(turn.vector, self.whitening, white)
+        white, offset, _ = room_in(turn, size)
+        whiten(turn.vector, self.whitening, white)
         # Descriptions are unlike rows, but they differ from each other as their classes do.
         known = state.middle_weights[_ROWS] / (state.middle_weights[_ROWS] + 0.5)
         for axis in range(size):
@@ -81,7 +81,7 @@ class Centroids(NamedTuple):
             return
         table, state, now, moved = turn.table, turn.state, turn.now, turn.scores[MOVED]
         members, described = table.totals[state.members], table.totals[state.described]
-        white, offset, gap = _room(turn, self.middles.shape[1])
+        white, offset, gap = room_in(turn, self.middles.shape[1])
         weight, kind = moved[now.target] * (not now.counted), _ROWS
         if now.source == DESCRIBED:
             kind, moved[now.target] = _DESCRIPTIONS, weight * state.description
@@ -99,8 +99,8 @@ class Centroids(NamedTuple):
             share = weight * members[now.target] / (members[now.target] + 1)
             share *= state.guess_gap if now.source == GUESSED else 1.0
             state.gaps += share
-            _squeeze(self, turn, gap, share * len(turn.vector) / (state.sphere * state.spread))
-            _whiten(turn.vector, self.whitening, white)
+            squeeze(self, turn, gap, share * len(turn.vector) / (state.sphere * state.spread))
+            whiten(turn.vector, self.whitening, white)
         if weight > 0:
             state.middle_weights[kind] += weight
             rate = max(weight / state.middle_weights[kind], 1e-4 * weight)
@@ -112,13 +112,13 @@ class Centroids(NamedTuple):
 
 
 @inline
-def _room(turn: Turn, size: int) -> tuple[Array, Array, Array]:
+def room_in(turn: Any, size: int) -> tuple[Array, Array, Array]:
     last = turn.spare[len(turn.spare) - 3 * size :]
     return last[:size], last[size : 2 * size], last[2 * size :]
 
 
 @subroutine
-def _whiten(vector: Array, whitening: Array, out: Array) -> None:
+def whiten(vector: Array, whitening: Array, out: Array) -> None:
     for lane in range(0, len(out), LANES):
         store(out, lane, single(0))
     for axis in range(len(vector)):
@@ -141,7 +141,7 @@ def _add(turn: Turn, target: int, white: Array, weight: float) -> None:
 
 
 @inline
-def _squeeze(self: Centroids, turn: Turn, gap: Array, weight: float) -> None:
+def squeeze(self: Any, turn: Any, gap: Array, weight: float) -> None:
     """Add `weight` times the gap's square to the covariance, and keep everything white under it."""
     table, plane, root = turn.table, turn.state.counts, math.sqrt(1 + weight * _dot(gap, gap))
     rate = weight / (root * (root + 1))

@@ -6,9 +6,11 @@ import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats, Ints
 from river_shorttext.core.compiling import anywhere, inline
+from river_shorttext.core.intrinsics import method
 from river_shorttext.core.lanes import (
     LANES,
     Lanes,
+    lane_at,
     largest,
     load,
     maximum,
@@ -34,6 +36,7 @@ from river_shorttext.store.statistics import Merge, Statistic
 WORTH_LISTING = 0.05  # a sparse row learns only the classes with a larger error
 _MAX_N = 1e38  # float32 ends just above
 _OVERLAP = 20.0
+_term = method("term")
 
 
 class Rule(NamedTuple):
@@ -116,9 +119,12 @@ class Errors(NamedTuple):
 
 @inline
 def descend(
-    table: Store, rule: Rule, features: Features, errors: Errors, weights: Array | None
+    table: Store, rule: Rule, features: Features, errors: Errors, weights: Array | None, scales: Any
 ) -> None:
-    """One step. In a dense table, `weights` may hold each feature's w already."""
+    """One step. In a dense table, `weights` may hold each feature's w already.
+
+    Unless `scales` is None, its terms multiply each feature's value for each class.
+    """
     lanes, classes, chosen = 0, 0, errors.chosen
     for lane in range(0, table.width, LANES):
         error = load(errors.line, lane)
@@ -134,6 +140,8 @@ def descend(
         error = single(error * errors.rate)
         for index in range(features.size):
             row, slope = dense_row(table, features.places[index]), error * features.values[index]
+            if scales is not None:
+                slope *= _term(scales, (row, lane, index))
             if weights is None:
                 weight = weight_at(rule, row, lane)
             else:
@@ -142,11 +150,18 @@ def descend(
     for index in range(features.size if lanes else 0):
         place, x = features.places[index], features.values[index] * errors.rate
         row = row_at(table, place)
-        for wanted in chosen[: classes if row.listing and x else 0]:
+        is_listed = row.listing > 0
+        for wanted in chosen[: classes if is_listed and x else 0]:
             amount = errors.line[wanted] * x
+            if scales is not None:
+                row, at = claim_class(table, place, wanted)
+                scale = _term(scales, (row, max(at, 0) & -LANES, index))
+                amount *= lane_at(scale, at & (LANES - 1))
             step_class(table, rule, place, wanted, amount, amount * amount)
-        for lane in chosen[len(chosen) - (0 if row.listing else lanes) :]:
+        for lane in chosen[len(chosen) - (0 if is_listed else lanes) :]:
             slope = single(load(errors.line, lane) * x)
+            if scales is not None:
+                slope *= _term(scales, (row, lane, index))
             take_step(rule, row, lane, weight_at(rule, row, lane), slope, slope * slope)
 
 

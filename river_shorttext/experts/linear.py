@@ -60,4 +60,4 @@ def correct(turn: Turn, features: Features, blend: int, rate: float) -> None:
         chosen = turn.scores[CHOSEN].view(np.int64)
         negligible = ftrl.WORTH_LISTING if is_sparse(turn.table) else _NEGLIGIBLE
         errors = ftrl.Errors(line, rate * now.weight * now.mixed, negligible, chosen)
-        ftrl.descend(turn.table, rule_in(turn.state), features, errors, None)
+        ftrl.descend(turn.table, rule_in(turn.state), features, errors, None, None)

@@ -7,6 +7,7 @@ from river_shorttext.models.ftrl import FTRLOneVsRest
 from river_shorttext.models.group_weights import GroupWeights
 from river_shorttext.models.icm import icm_word2vec
 from river_shorttext.models.short_text import ShortTextClassifier
+from river_shorttext.models.tagger import ShortTextTagger
 
 __all__ = [
     "Drift",
@@ -14,6 +15,7 @@ __all__ = [
     "FTRLOneVsRest",
     "GroupWeights",
     "ShortTextClassifier",
+    "ShortTextTagger",
     "TimeFactor",
     "WeightedNB",
     "Word",

@@ -51,7 +51,7 @@ def run(
             _find_errors(table, rule, hinge, found.features, step, row)
             chosen = scores[_CHOSEN].view(np.int64)
             errors = ftrl.Errors(scores[_ERRORS], step.weights[row], 0.0, chosen)
-            ftrl.descend(table, rule, found.features, errors, weights)
+            ftrl.descend(table, rule, found.features, errors, weights, None)
     return stop
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints, ints_from
-from river_shorttext.features.rows import Chosen
+from river_shorttext.features.rows import Chosen, Rows
 from river_shorttext.store.lookup import LABELLED
 
 
@@ -21,9 +21,11 @@ class Plan(NamedTuple):
     weights: Floats
     newcomers: dict[int, Any]
     source: int = LABELLED
+    tags: Rows | None = None  # for the tagger, whose targets are each row's highest position
 
     def part(self, rows: Chosen) -> "Plan":
-        return self._replace(targets=self.targets[rows].copy(), weights=self.weights[rows].copy())
+        own = self.targets[rows].copy(), self.weights[rows].copy()
+        return Plan(*own, self.newcomers, self.source, self.tags and self.tags.take(rows))
 
 
 class Labels:
@@ -84,5 +86,6 @@ def check_label(label: Any) -> None:
         hash(label)
     except TypeError:
         raise TypeError(
-            f"a label must be one value such as a string or number, not {checks.describe(label)}"
+            f"a label must be one value such as a string or number, not {checks.describe(label)}; "
+            "for several labels on a row, use ShortTextTagger"
         ) from None

@@ -17,7 +17,7 @@ from river_shorttext.core.parameters import ReadOnlyDict, parameters_of
 from river_shorttext.core.state import Stateful
 from river_shorttext.features.pipeline import Pipeline
 from river_shorttext.features.transformer import TransformerUnion
-from river_shorttext.models.base import TableClassifier
+from river_shorttext.models.table_model import TableModel
 from river_shorttext.persistence import own_encoders
 from river_shorttext.persistence.container import can_hold
 
@@ -35,6 +35,7 @@ _CLASSES: dict[str, type] = {
     "Ngrams": text.Ngrams,
     "SentenceEncoder": embedding.SentenceEncoder,
     "ShortTextClassifier": models.ShortTextClassifier,
+    "ShortTextTagger": models.ShortTextTagger,
     "TimeFactor": models.TimeFactor,
     "WeightedNB": models.WeightedNB,
     "Word2vecExtender": embedding.Word2vecExtender,
@@ -85,7 +86,7 @@ class Encoder:
         if not isinstance(value, Stateful):
             return [parameters_of(value)]
         self._locks.enter_context(value.write_lock)
-        for label in value.labels if isinstance(value, TableClassifier) else ():
+        for label in value.labels if isinstance(value, TableModel) else ():
             if type(label) not in _SCALARS and not _numpy_name(label):
                 raise _foreign(label)
         return [parameters_of(value), value.learnt_state()]

@@ -165,9 +165,21 @@ class FeatureTable:
         if self.arrays.sparse and self.rows > limit:  # too many to become dense again
             self._index(self._evict(limit, self.arrays.classes), self.arrays.capacity)
         for each in self.statistics:
-            if each.classes != "add":
+            if each.classes != "add" and each.per == "feature":
+                self._clear(each.name, position)
+            elif each.classes != "add":
                 self[each.name][position if each.classes == "drop" else ...] = each.first
         self._move_classes(new, self.arrays.classes - 1)
+
+    def _clear(self, name: str, position: int) -> None:
+        """Set one class's numbers in one plane to zero."""
+        plane = self.planes.index(name)
+        if self.arrays.sparse:
+            entries = self.export(rows := np.arange(self.rows))
+            entries.values[plane, entries.classes == position] = 0
+            self.write(rows, entries)
+        else:
+            self.rows_in_place(self.rows)[:, plane, position] = 0
 
     def _move_classes(self, new: Ints, classes: int) -> None:
         """Give each class a `new` position among so many, or -1. Those that share one add up."""

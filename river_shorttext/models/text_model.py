@@ -1,0 +1,83 @@
+"""What the classifier and the tagger of raw text share: reading records, and a blend of parts."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, Self
+
+from river import base
+
+from river_shorttext.blend.assembly import Assembly
+from river_shorttext.core import checks
+from river_shorttext.core.arrays import Ints
+from river_shorttext.core.parameters import parameters_of
+from river_shorttext.core.state import State
+from river_shorttext.embedding.embedder import Embedder, Encoder
+from river_shorttext.models.table_model import TableModel
+from river_shorttext.text import Recipe
+from river_shorttext.text.records import On, Reader
+
+# "refunded" gives "refu*" and "*unde*". Taking every piece would double the work for little gain.
+_RECIPE = Recipe(
+    words=2,
+    chars=4,
+    stem=4,
+    stride=3,
+    phrase_value=0.8,
+    piece_value=0.6,
+    spelling_value=0.6,
+    whole_text=True,
+)
+
+
+class TextModel(TableModel):
+    _assembly_class = Assembly
+
+    def __init__(
+        self,
+        on: On = None,
+        vectors: Encoder | None = None,
+        max_memory_mb: float = 512,
+        metadata: Sequence[Hashable] | None = None,
+    ) -> None:
+        self.on, self.vectors, self.metadata = on, vectors, metadata
+        super().__init__(max_memory_mb)
+        self.embedder = None if vectors is None else Embedder(vectors, max_memory_mb)
+        self.assemble(self._assembly_class.kit.PARTS, _RECIPE)
+
+    def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
+        """Choose the parts and the n-grams of a model that has learnt nothing."""
+        self.reader = Reader(self.on, self.metadata, recipe)
+        self.assembly = self._assembly_class(names, self.embedder, self.max_memory_mb)
+        self.feature_table, self.recipe = self.assembly.table, recipe
+
+    def learnt_state(self) -> State:
+        own: State = {"parts": self.assembly.names, "recipe": self.recipe._asdict()}
+        own |= {"dim": self.assembly.dim, "arrays": self.assembly.arrays()}
+        return super().learnt_state() | own
+
+    def restore_state(self, state: State) -> None:
+        if self.embedder is not None and not self.embedder.dim:
+            self.embedder.dim = checks.integer("dim", state["dim"], 0, len(state["table"]["ids"]))
+        self.assemble(state["parts"], Recipe(**state["recipe"]).checked())
+        super().restore_state(state)
+        self.assembly.set_arrays(state["arrays"])
+
+    def _fit_vectors(self) -> None:
+        """An encoder's first vectors tell their size. Until then, nothing was learnt."""
+        if self.embedder and self.embedder.dim != self.assembly.dim:
+            with self.write_lock, self.gate:
+                if self.embedder.dim != self.assembly.dim:
+                    self.assemble(self.assembly.names, self.recipe)
+
+    def _add_class(self, label: Any) -> None:
+        super()._add_class(label)
+        self.assembly.welcome_class()
+
+    def _move_classes(self, removed: int, new: Ints) -> None:
+        self.assembly.remove_class(removed, new)
+
+    def _blank(self, new_params: dict[str, Any]) -> Self:
+        """River would copy the encoder, which may be large or hold a connection."""
+        return type(self)(**parameters_of(self) | new_params)
+
+    def _more_tags(self) -> set[str]:
+        return {base.tags.TEXT_INPUT}
