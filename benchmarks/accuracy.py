@@ -8,12 +8,11 @@ import numpy as np
 import river_shorttext as rst
 from benchmarks import habits, peers, scenarios
 from benchmarks.measuring import main, percent, table
-from benchmarks.streams import SUITE, banking77_split, load
+from benchmarks.streams import MULTILINGUAL, SUITE, banking77_split, load
 from river_shorttext import evaluate
 from river_shorttext.blend.parts import PARTS
 
 load = functools.cache(load)
-MULTILINGUAL = "thucnews_zh", "reviews_mix5"
 VW_SETTINGS = [
     f"-b 24 {ngrams} {loss}"
     for ngrams in ("", "--ngram 2", "--ngram 2 --affix +4w,-3w")
@@ -82,22 +81,15 @@ def feedback():
     """The worst of each figure over the suite, in three shuffles."""
     trials = {(n, seed): habits.Trial(*load(n), seed) for n in SUITE for seed in range(3)}
 
-    def row(title, habit, trials):
-        effects = np.array([effect for trial in trials for effect in habit(trial)])
-        lost, gap, recall_lost = effects.T
-        figures = lost.mean(), lost.max(), gap.min(), gap.max(), recall_lost.max()
-        return [title, *(f"{figure:.1f}" for figure in figures)]
-
     def rows():
         for title, habit in habits.HABITS.items():
-            yield row(title, habit, trials.values())
+            yield habits.summary(title, habit, trials.values())
         dense = [habits.Trial(*load(name), make=with_vectors(name)) for name in SUITE]
-        yield row("Sorted, with MiniLM", habits.sorted_batch, dense)
-        yield row("The same, five rows a class", habits.sorted_seeds, dense)
-        yield row("The first mistakes, with MiniLM", habits.first_mistakes, dense)
+        yield habits.summary("Sorted, with MiniLM", habits.sorted_batch, dense)
+        yield habits.summary("The same, five rows a class", habits.sorted_seeds, dense)
+        yield habits.summary("The first mistakes, with MiniLM", habits.first_mistakes, dense)
 
-    header = ["Habit", "Mean loss", "Worst loss", "Lowest gap", "Highest gap", "Worst recall lost"]
-    table("Feedback", header, rows())
+    table("Feedback", habits.HEADER, rows())
     train, test = (banking77_split(name) for name in ("train", "test"))
     texts, labels = zip(*test, strict=True)
     said = habits.taught(rst.ShortTextClassifier(), train).predict_many(texts)

@@ -64,6 +64,15 @@ class Trial:
         return said == np.array([y for _, y in self.test], object), confidence
 
 
+HEADER = ["Habit", "Mean loss", "Worst loss", "Lowest gap", "Highest gap", "Worst recall lost"]
+
+
+def summary(title, habit, trials):
+    lost, gap, recall_lost = np.array([effect for trial in trials for effect in habit(trial)]).T
+    figures = lost.mean(), lost.max(), gap.min(), gap.max(), recall_lost.max()
+    return [title, *(f"{figure:.1f}" for figure in figures)]
+
+
 def taught(model, rows, **options):
     model.learn_many([x for x, _ in rows], [y for _, y in rows], **options)
     return model

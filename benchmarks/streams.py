@@ -21,6 +21,7 @@ SUITE = (
     "crisislex26",
     "humaid",
 )
+MULTILINGUAL = "thucnews_zh", "reviews_mix5"
 
 
 def find(pattern):
@@ -46,13 +47,18 @@ def load(name, label="label"):
     return texts, labels
 
 
-def job_titles():
-    with gzip.open(find("*/job_titles.jsonl.gz")) as file:
+def task(name):
+    """The training rows and the test rows."""
+    with gzip.open(find(f"*/{name}.jsonl.gz")) as file:
         rows = [json.loads(line) for line in file]
-    train, test = (
+    return [
         [(row["text"], row["label"]) for row in rows if row["split"] == split]
         for split in ("train", "test")
-    )
+    ]
+
+
+def job_titles():
+    train, test = task("job_titles")
     return train, test[:3000]
 
 

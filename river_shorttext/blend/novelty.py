@@ -11,6 +11,7 @@ from river_shorttext.store.statistics import Statistic
 from river_shorttext.store.table import FeatureTable
 
 _KEPT = 1024
+_GOLDEN = (math.sqrt(5) - 1) / 2
 _AT_LEAST = 60  # of them are used, though a young model soon outgrows its first
 
 
@@ -27,7 +28,9 @@ class Novelty(NamedTuple):
     @inline
     def judge(self, turn: Turn) -> None:
         state, now = turn.state, turn.now
-        if now.fairness > 0.5 and turn.table.classes > 0:
+        # Later it takes a quarter of the rows, evenly, so that no single burst fills it.
+        is_due = state.noted < _KEPT or state.rows_learnt * _GOLDEN % 1 < 0.25
+        if is_due and now.fairness > 0.5 and turn.table.classes > 0:
             state.familiarities[state.noted % _KEPT] = familiarity(turn)
             state.noted += 1
 

@@ -14,7 +14,7 @@ _OLD_POOLINGS = {
     "pooling_mode_weightedmean_tokens": "weightedmean",
     "pooling_mode_lasttoken": "lasttoken",
 }
-_WEIGHTS_FILE = re.compile(rb"\x08location\x12.([\w.-]+)", re.DOTALL)  # as ONNX names one
+_WEIGHTS_FILE = re.compile(rb"\x08location\x12(.)([\w.-]+)", re.DOTALL)  # its length, then its name
 _NO_LIMIT = 10**6  # transformers writes a huge number for none
 
 
@@ -22,7 +22,10 @@ def read(source: Source) -> dict[str, Any]:
     """The arguments of a `SentenceEncoder`."""
     found, path = source.first("onnx/model.onnx", "model.onnx")
     files = {path.name: path.read_bytes()}
-    for name in sorted(set(map(bytes.decode, _WEIGHTS_FILE.findall(files[path.name])))):
+    named = {
+        name[: ord(length)].decode() for length, name in _WEIGHTS_FILE.findall(files[path.name])
+    }
+    for name in sorted(named):
         files[name] = source.first(found.removesuffix(path.name) + name)[1].read_bytes()
     _, path = source.first("tokenizer.json", "onnx/tokenizer.json")
     with reading(path):

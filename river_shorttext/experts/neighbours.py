@@ -40,8 +40,7 @@ class Neighbours(NamedTuple):
             Statistic("neighbours", first=0, shards="own", saved=False),
             Statistic("held", "class", shards="own"),  # its stored rows
             constant("sharpness", 18.0),  # temperatures in the `spread`
-            constant("half_life", 1e9),
-            constant("near_caution", 0.7),
+            constant("half_life", 2000.0),  # the age at which a row has half of its weight
         ]
 
     @staticmethod
@@ -85,11 +84,9 @@ class Neighbours(NamedTuple):
             note = self.notes[row]
             cosine = _dot(self.stored[row], query) * step * note[_STEP]
             if (first - cosine) * per_cosine < _FAR:
-                weight = note[_WEIGHT] / (
-                    1 + (state.vectors_seen - note[_ARRIVAL]) / state.half_life
-                )
+                age = (state.vectors_seen - note[_ARRIVAL]) / state.half_life
                 closeness = min((cosine - 1) * per_cosine, 0.0) + state.sharpness
-                sums[int(note[_CLASS])] += weight * math.exp(closeness)
+                sums[int(note[_CLASS])] += note[_WEIGHT] / (1 + age) * math.exp(closeness)
             if cosine > third:
                 now.twin = row if cosine > max(first, _SAME) else now.twin
                 third, second = min(cosine, second), max(min(cosine, first), second)
@@ -110,10 +107,7 @@ class Neighbours(NamedTuple):
             row = row if row >= 0 else _least_needed(self.notes, held)
             held[int(self.notes[row, _CLASS])] -= 1
         note = self.notes[row]
-        note[_CLASS], note[_WEIGHT] = (
-            now.target,
-            now.weight * (1 - state.near_caution * now.caution),
-        )
+        note[_CLASS], note[_WEIGHT] = now.target, now.weight * (1 - 0.7 * now.caution)
         note[_STEP], note[_ARRIVAL] = _round(turn.vector, 127, self.stored[row]), state.vectors_seen
         held[now.target] += 1
 
