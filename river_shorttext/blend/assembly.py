@@ -20,19 +20,22 @@ from river_shorttext.core.state import check_shapes
 from river_shorttext.embedding.embedder import Embedder
 from river_shorttext.experts.turn import VOTES
 from river_shorttext.store.table import FeatureTable
+from river_shorttext.text._records import Layout
 
 
 class Assembly:
     kit: Any = parts  # the module that has the parts and their kernel
 
-    def __init__(self, names: Iterable[str], embedder: Embedder | None, megabytes: float) -> None:
+    def __init__(
+        self, names: Iterable[str], embedder: Embedder | None, megabytes: float, layout: Layout
+    ) -> None:
         self.names, self.dim = sorted(names), embedder.dim if embedder else 0
         self.has_encoder, cached = (
             bool(embedder and not embedder.is_quick),
             embedder.size if embedder else 0,
         )
         self.parts, statistics = self.kit.assemble(
-            self.names, self.dim, self.has_encoder, megabytes
+            self.names, self.dim, self.has_encoder, megabytes, layout
         )
         kept = sum(array.nbytes for part in self.parts for array in _arrays_of(part).values())
         self.table = FeatureTable(statistics, np.float32, megabytes, self.dim, cached + kept)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from river_shorttext.blend.fields import Fields
 from river_shorttext.blend.head_start import HeadStart
+from river_shorttext.blend.metadata import Metadata
 from river_shorttext.blend.mixer import Mixer
 from river_shorttext.blend.novelty import Novelty, familiarity
 from river_shorttext.blend.repeats import Repeats
@@ -27,6 +29,7 @@ from river_shorttext.experts.neighbours import Neighbours
 from river_shorttext.experts.ngram_blend import NgramBlend
 from river_shorttext.experts.prior import Prior
 from river_shorttext.experts.space import Space
+from river_shorttext.experts.trust import first_trust
 from river_shorttext.experts.turn import (
     ANSWER,
     BLEND,
@@ -52,6 +55,7 @@ from river_shorttext.store.lookup import (
 )
 from river_shorttext.store.scoring import copy_line, give_answer
 from river_shorttext.store.statistics import Statistic
+from river_shorttext.text._records import Layout, sections
 
 EXPERTS = Prior, Multinomial, Complement, Linear, Vector
 _GUARDS = Weights, Repeats, Rerouting, Selection, Novelty
@@ -69,7 +73,7 @@ _score, _revise, _judge, _learn = map(method, ("score", "revise", "judge", "lear
 
 
 def assemble(
-    names: Iterable[str], dim: int, has_encoder: bool, megabytes: float
+    names: Iterable[str], dim: int, has_encoder: bool, megabytes: float, layout: Layout
 ) -> tuple[tuple[Any, ...], list[Statistic]]:
     """New parts for vectors of this size, and all that they declare."""
     chosen = {PARTS[name] for name in names} | {*_ALWAYS}
@@ -85,6 +89,9 @@ def assemble(
                 experts.append(kind.traits())
             parts.append(Mixer(LANES * stage, len(experts)) if kind is Mixer else kind(**fields))
             statistics += kind.declares() if hasattr(kind, "declares") else []
+    if not layout.is_plain:  # one kernel serves all records
+        parts = [Fields(first_trust(layout.fields)), *parts, Metadata.of(layout.columns)]
+        statistics += Fields.declares() + Metadata.declares()
     statistics = Mixer.declares_for(traits) + statistics
     return tuple(parts), list({each.name: each for each in statistics}.values())
 
@@ -117,15 +124,22 @@ def _run(
         if found.blocked and not len(step.best):
             return row
         own, own_values, size = found.features
-        has_text = size > 0 and own_values[size - 1] < 0  # the whole text's feature comes last
-        now.text, now.counted, now.humility = own[size - 1] if has_text else 0, 0, 1
+        span = slice(rows.offsets[row], rows.offsets[row + 1])
+        ids = rows.ids[span]
+        text_size, first_note, first_key = sections(ids, rows.values[span])
+        # A key whose value has become 0 found no room in the table.
+        now.text = own[size - 1] if size > first_key and own_values[size - 1] else 0
+        now.record = own[size - 2] if size > first_key + 1 and own_values[size - 2] else 0
+        now.counted, now.humility, now.authority = 0, 1, 1
         now.has_vector, now.nearness, now.is_sure = False, -1, False
         store(scores[SCALES], FIRST_EXPERT, double(1))
         store(scores[SCALES], FIRST_EXPERT + LANES, double(1))
-        features, room = Features(own, own_values, size - has_text), size + LANES
-        notes = spare, spare[room:], spare[2 * room :], spare[3 * room :]
-        vector = rows.vectors[row if dim else 0]
-        turn = Turn(table, state[0], now, scores, shares, features, *notes, vector, axes)
+        features, room = Features(own, own_values, text_size), size + LANES
+        arrays = spare, spare[room:], spare[2 * room :], spare[3 * room :]
+        vector, notes = rows.vectors[row if dim else 0], ids[first_note:first_key]
+        turn = Turn(
+            table, state[0], now, scores, shares, features, *arrays, vector, axes, ids, notes
+        )
         _score(parts, turn)
         if len(step.best):
             copy_line(table, scores[BLEND if now.is_sure else now.blend], scores[ANSWER])

@@ -1,10 +1,11 @@
 import math
 from typing import NamedTuple
 
+from river_shorttext.core.arrays import Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, load, single, store, total
 from river_shorttext.experts import ftrl
-from river_shorttext.experts.turn import ANSWER, MOVED, Turn
+from river_shorttext.experts.turn import ANSWER, MOVED, SPARE, TILT, Turn
 from river_shorttext.store.layout import (
     Row,
     claim_class,
@@ -13,6 +14,7 @@ from river_shorttext.store.layout import (
     read,
     row_at,
     row_sum,
+    value_for,
 )
 from river_shorttext.store.lookup import GUESSED
 from river_shorttext.store.statistics import Statistic
@@ -35,30 +37,36 @@ class Repeats(NamedTuple):
 
     @inline
     def score(self, turn: Turn) -> None:
-        if turn.now.text:
-            turn.now.counted = total(row_sum(row_at(turn.table, turn.now.text), turn.state.counts))
+        turn.now.counted = weight_of(turn, turn.now.text)
 
     @inline
     def revise(self, turn: Turn) -> None:
-        """Mix in the text's labels: more, the more the blend disagrees or the text has come."""
-        now, answer, plane = turn.now, turn.scores[ANSWER], turn.state.counts
+        """Mix in the text's labels: more, the more the blend disagrees or the text has come.
+
+        If it came with this very metadata, only the labels that it had then count. If not, the
+        metadata chooses among them.
+        """
+        now, answer, own = turn.now, turn.scores[ANSWER], turn.scores[SPARE]
         if not now.counted:
             return
-        row, agreement = row_at(turn.table, now.text), 0.0
+        place = now.record if weight_of(turn, now.record) else now.text
+        row, weight = row_at(turn.table, place), 0.0
         for position in range(row.size):
-            agreement += (
-                answer[class_at(row, position)] * row.numbers[index_of(row, plane, position)]
-            )
-        kept = (1 - _AUTHORITY * (1 - agreement / now.counted)) * 2 / (_sightings(turn, row) + 1)
+            own[position] = row.numbers[index_of(row, turn.state.counts, position)]
+            if now.record and place == now.text and own[position]:
+                own[position] *= math.exp(
+                    min(max(turn.scores[TILT, class_at(row, position)], -99), 99)
+                )
+            weight += own[position]
+        kept = 1 - _AUTHORITY * (1 - agreement(turn, place, answer))
+        taken = (1 - kept * 2 / (_sightings(turn, row) + 1)) * now.authority
         for lane in range(0, turn.table.width, LANES):
-            store(answer, lane, load(answer, lane) * kept)
+            store(answer, lane, load(answer, lane) * (1 - taken))
         for position in range(row.size):
-            own = row.numbers[index_of(row, plane, position)] / now.counted
-            answer[class_at(row, position)] += own * (1 - kept)
+            answer[class_at(row, position)] += own[position] / weight * taken
 
     @inline
     def learn(self, turn: Turn) -> None:
-        """Move the text's counts to its latest label: at once, or slowly if labels alternate."""
         now, state = turn.now, turn.state
         if not now.text:
             return
@@ -74,20 +82,58 @@ class Repeats(NamedTuple):
         if now.source == GUESSED:
             guesses[latest], state.guessed = now.weight, state.guessed + now.weight
             return
-        counts = row.numbers[index_of(row, state.counts, 0) :]
-        roots = row.numbers[index_of(row, state.root, 0) :]
-        if not now.counted:
-            counts[latest], roots[latest] = now.weight, 1
-            return
-        seen, now.is_news = roots[latest] ** 2, counts[latest] < now.counted / 2
-        alternations = max(min(seen, _sightings(turn, row) - seen), 0.0)
-        rate = max(1 / (1 + 0.7 * alternations), _SLOWEST) * min(now.weight / now.counted, 1.0)
-        roots[latest] = math.sqrt(seen + 1)
-        for position in range(row.size):
-            change = (max(now.counted, now.weight) * (position == latest) - counts[position]) * rate
-            if abs(change) > 1e-4 * now.counted:
-                counts[position] += change
+        now.is_news = remember(turn, now.text, True)
+
+
+@inline
+def weight_of(turn: Turn, place: int) -> float:
+    """With which a text or a record was learnt before."""
+    return float(total(row_sum(row_at(turn.table, place), turn.state.counts))) if place else 0.0
+
+
+@inline
+def agreement(turn: Turn, place: int, shares: Floats) -> float:
+    """The probability that `shares` give to its labels."""
+    row, overlap = row_at(turn.table, place), 0.0
+    for position in range(row.size):
+        count = row.numbers[index_of(row, turn.state.counts, position)]
+        overlap += shares[class_at(row, position)] * count
+    return overlap / weight_of(turn, place)
+
+
+@inline
+def dissent(turn: Turn, place: int) -> float:
+    """The share of its sightings that had another label than this one."""
+    row = row_at(turn.table, place)
+    return 1 - value_for(row, turn.state.root, turn.now.target) ** 2 / _sightings(turn, row)
+
+
+@inline
+def remember(turn: Turn, place: int, recounts: bool) -> bool:
+    """Move its counts to the latest label: at once, or slowly if labels alternate.
+
+    Return whether the label is news.
+    """
+    now, counted = turn.now, weight_of(turn, place)
+    row, latest = claim_class(turn.table, place, now.target)
+    if latest < 0:
+        return True
+    counts = row.numbers[index_of(row, turn.state.counts, 0) :]
+    roots = row.numbers[index_of(row, turn.state.root, 0) :]
+    if not counted:
+        counts[latest], roots[latest] = now.weight, 1
+        return True
+    seen, is_news = roots[latest] ** 2, counts[latest] < counted / 2
+    alternations = max(min(seen, _sightings(turn, row) - seen), 0.0)
+    rate = max(1 / (1 + 0.7 * alternations), _SLOWEST) * min(now.weight / counted, 1.0)
+    roots[latest] = math.sqrt(seen + 1)
+    for position in range(row.size):
+        change = (max(counted, now.weight) * (position == latest) - counts[position]) * rate
+        if abs(change) > 1e-4 * counted:
+            counts[position] += change
+            if recounts:
                 _recount(turn, class_at(row, position), change)
+    return bool(is_news)
 
 
 @inline

@@ -32,7 +32,7 @@ def guard_parameters(*mutable: str, derived: Collection[str] = ()) -> Callable[[
                     given = {each: getattr(instance, each) for each in names}
                     fresh = kind(**given | {name: value})
                     with getattr(instance, "gate", contextlib.nullcontext()):
-                        for each in (name, *derived):
+                        for each in (*derived, name):  # a derived one may refuse
                             object.__setattr__(instance, each, getattr(fresh, each))
             elif value != getattr(instance, name):
                 raise AttributeError(

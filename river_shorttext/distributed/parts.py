@@ -54,6 +54,8 @@ class Parts:
     def columns(self, X: Any) -> tuple[Columns, frames.Origin | None]:
         """The checked texts of a batch, and its origin."""
         X = frames.repeatable(X)
+        if isinstance(self.classifier, ShortTextClassifier):
+            return Columns(self.classifier.reader.spelt(X)), frames.origin_of(X)
         found = {on: texts_of(X, on) for on in {reader.on for reader in self._readers}}
         return Columns({on: each.texts for on, each in found.items()}), frames.origin_of(X)
 

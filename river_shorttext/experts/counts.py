@@ -82,7 +82,7 @@ class Counts(NamedTuple):
     def learn(self, turn: Turn) -> None:
         table, state, now, features = turn.table, turn.state, turn.now, turn.features
         for index in range(features.size if now.most > state.max_count else 0):
-            _halve(table, features.places[index], state.counts, state.max_count)
+            halve(table, features.places[index], state.counts, state.max_count)
         if not now.counted:
             spare_known(turn, features.values)
             mass = count(table, features, features.values, state.counts, now.target, now.weight)
@@ -118,8 +118,12 @@ def _sums(turn: Turn, first: int, shares: Array) -> tuple[Lanes, Lanes, Lanes]:
 def spare_known(turn: Turn, values: Array) -> None:
     """Let a row that may mislead teach only what the model hardly knows."""
     for index in range(turn.features.size if turn.now.caution else 0):
-        share = max(1 / (1 + turn.counts[index] / _WELL_KNOWN), 0.02)
-        values[index] *= 1 - turn.now.caution * (1 - share)
+        values[index] *= share_learnt(turn.counts[index], turn.now.caution)
+
+
+@inline
+def share_learnt(count: float, caution: float) -> float:
+    return 1 - caution * (1 - max(1 / (1 + count / _WELL_KNOWN), 0.02))
 
 
 @inline
@@ -141,7 +145,7 @@ def count(
 
 
 @inline
-def _halve(table: Store, place: int, plane: int, max_count: float) -> None:
+def halve(table: Store, place: int, plane: int, max_count: float) -> None:
     """Halving keeps a feature's spread over the classes."""
     row = row_at(table, place)
     while total(row_sum(row, plane)) > max(max_count, 1.0):
@@ -154,4 +158,4 @@ def _halve(table: Store, place: int, plane: int, max_count: float) -> None:
 @kernel
 def halve_large(table: Store, rows: Ints, plane: int, max_count: float) -> None:
     for row in rows:
-        _halve(table, max(row, 0) * table.stride, plane, max_count)
+        halve(table, max(row, 0) * table.stride, plane, max_count)

@@ -2,11 +2,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array
+from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, Lanes, load, rough_log2, single, store
 from river_shorttext.experts.turn import SPARE, Traits, Turn
 from river_shorttext.store.layout import Row, by_class, read
+from river_shorttext.store.lookup import Features
 from river_shorttext.store.scoring import add_up
 from river_shorttext.store.statistics import Statistic, constant
 
@@ -26,11 +27,23 @@ class Multinomial(NamedTuple):
 
     @inline
     def score(self, turn: Turn) -> None:
-        shares, boosts = turn.shares, turn.scores[SPARE].view(np.float32)
-        for lane in range(0, turn.table.width, LANES):
-            store(boosts, lane, 1 / (load(shares, lane) * turn.state.multinomial_smoothing + 1e-20))
-        terms = _Terms(turn.state.counts, turn.known, boosts)
-        add_up(turn.table, turn.features, terms, single(0), turn.scores[self.line])
+        prepare(turn)
+        add_scores(turn, 0, turn.features.size, turn.scores[self.line])
+
+
+@inline
+def prepare(turn: Turn) -> None:
+    shares, boosts = turn.shares, turn.scores[SPARE].view(np.float32)
+    for lane in range(0, turn.table.width, LANES):
+        store(boosts, lane, 1 / (load(shares, lane) * turn.state.multinomial_smoothing + 1e-20))
+
+
+@inline
+def add_scores(turn: Turn, start: int, stop: int, out: Floats) -> None:
+    """Those of some of the features, once it is prepared."""
+    features = Features(turn.features.places[start:], turn.known[start:], stop - start)
+    terms = _Terms(turn.state.counts, features.values, turn.scores[SPARE].view(np.float32))
+    add_up(turn.table, features, terms, single(0), out)
 
 
 class _Terms(NamedTuple):

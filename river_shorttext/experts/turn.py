@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Floats
+from river_shorttext.core.arrays import Array, Floats, Ids
 from river_shorttext.core.lanes import LANES
 from river_shorttext.store.layout import Store
 from river_shorttext.store.lookup import Features
@@ -25,11 +25,15 @@ BLEND, ANSWER, LEANING, SHARES, SCALES, VARIANCES, SPARE, CHOSEN, FIRST_EXPERT =
 VOTES = FIRST_EXPERT + LANES  # of the first mixer, and so the first expert of the second
 WHOLE_BLEND = VOTES + LANES + 1  # with an encoder, of which BLEND knows nothing
 MOVED = WHOLE_BLEND + 1  # the weight with which this text joins or leaves each class
+TILT = MOVED + 1  # what the metadata adds to the logarithms of the blend
 
 NOW = np.dtype(
     [
         ("text", np.int64),  # the place of the feature for the whole text, or 0
         ("counted", np.float64),  # the weight with which that text was learnt before
+        ("record", np.int64),  # the place of the feature for the text with its metadata, or 0
+        ("objection", np.float64),  # of the metadata to the text's own labels, from 0 to 1
+        ("authority", np.float64),  # of those labels, from 0 to 1
         ("known_length", np.float64),  # the sum of `Turn.known`
         ("standard", np.float64),  # the factor that gives `Turn.weighted` its standard length
         ("most", np.float64),  # the largest of `Turn.counts`
@@ -69,13 +73,15 @@ class Turn(NamedTuple):
     now: Any  # a NOW
     scores: Floats
     shares: Array  # each class's share of all counts
-    features: Features
+    features: Features  # of the text. The arrays run on to those of the metadata
     weighted: Array  # each feature's value, times how informative it is
     known: Array  # the same, but zero for a feature without counts
     counts: Array  # of each feature, over all classes
     spare: Array
     vector: Floats
     axes: Features  # room for the vector, as features
+    ids: Ids  # of the whole row
+    notes: Ids  # on the parts of a record, as `text/_records.py` describes
 
 
 class Traits(NamedTuple):

@@ -58,6 +58,14 @@ def row_of(slots: Array, feature_id: np.uint64) -> int:
 
 
 @inline
+def cool(slots: Array, feature_id: np.uint64) -> None:
+    """Let a new entry be the first to go, unless it is used again. Doing it twice does nothing."""
+    entry = slots[probe(slots, feature_id)]
+    if entry.heat >= 1 and entry.heat % 1 == 0:
+        entry.heat -= np.float32(0.875)
+
+
+@inline
 def home(slots: Array, feature_id: np.uint64) -> np.uint64:
     return ((feature_id >> np.uint64(32)) * np.uint64(len(slots))) >> np.uint64(32)
 

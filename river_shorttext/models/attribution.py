@@ -19,15 +19,17 @@ from river_shorttext.embedding.embedder import Encoder
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.experts.ngram_blend import NgramBlend
 from river_shorttext.experts.prior import Prior
-from river_shorttext.experts.turn import FIRST_EXPERT, LEANING, SCALES, VOTES
+from river_shorttext.experts.trust import weigh
+from river_shorttext.experts.turn import FIRST_EXPERT, LEANING, SCALES, TILT, VOTES
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import explanation
 from river_shorttext.models.base import TableClassifier
-from river_shorttext.models.explanation import Explanation, Word
+from river_shorttext.models.explanation import Explanation, Field, Value, Word
 from river_shorttext.store.lookup import Step
 from river_shorttext.store.table import FeatureTable
-from river_shorttext.text import Ngrams, single, tokenizer
-from river_shorttext.text._ngrams import Recipe
+from river_shorttext.text import Ngrams, single, tokenizer, tracing
+from river_shorttext.text._records import sections
+from river_shorttext.text.records import Reader
 
 Lead = Callable[[Rows], float]
 
@@ -35,19 +37,20 @@ Lead = Callable[[Rows], float]
 class Blend(Protocol):
     gate: Gate
     feature_table: FeatureTable
-    recipe: Recipe
     vectors: Encoder | None
     assembly: Assembly
 
     @property
     def labels(self) -> list[Any]: ...
-    def row_of_text(self, text: str) -> Rows: ...
+    @property
+    def reader(self) -> Reader: ...
+    def row_of(self, x: Any) -> Rows: ...
     def look_at(self, row: Rows) -> Step: ...
 
 
-def explain(model: Blend, text: str, between: tuple[Any, Any] | None = None) -> Explanation | None:
+def explain(model: Blend, x: Any, between: tuple[Any, Any] | None = None) -> Explanation | None:
     """For the two leading labels, or else for those `between`, if the model has them."""
-    tokens, row = tokenizer.tokenize(text), model.row_of_text(text)
+    (text, tokens, trace, spans), row = tracing.traced(model.reader, x), model.row_of(x).copy()
     with model.gate.reading():
         labels, step, weights = model.labels, model.look_at(row), np.zeros(len(tokens))
         if not set(between or ()) <= set(labels):
@@ -76,19 +79,40 @@ def explain(model: Blend, text: str, between: tuple[Any, Any] | None = None) -> 
             row = Rows(*row[:3]) if model.assembly.has_encoder else row
             leaning, bare = contest.lead(scores[LEANING]), row.bare()
             origin = lead(bare._replace(vectors=np.zeros_like(row.vectors)))
-            trace = single.read(text, model.recipe, traced=True).trace
-            weights += _from_ngrams(row, trace, len(tokens), lambda part: lead(part) - origin)
+            ngrams = text_features(row, model.assembly.arrays().get("field_trust"))
+            weights += _from_ngrams(ngrams, trace, len(tokens), lambda part: lead(part) - origin)
             if isinstance(model.vectors, WordVectors) and row.vectors.any():
                 weights += _from_vectors(row, model.vectors, text, tokens, lead)
                 origin = 2 * lead(bare) - lead(bare._replace(vectors=2 * row.vectors))
             prior = leaning + origin
+        metadata = tuple(
+            Value(name, value, contest.lead(model.look_at(alone).scratch.scores[TILT]))
+            for name, value, alone in tracing.single_values(model.reader, x)
+        )
     words, prior = (
         _words(text, tokens, weights * ngram_trust),
         prior * ngram_trust + added.pop(Prior, 0),
     )
     encoder = float(sum(added.values()))
+    rest = float(contest.log_odds - blended - sum(value.weight for value in metadata))
     return Explanation(
-        text, contest, words, float(prior), float(contest.log_odds - blended), encoder
+        text, contest, words, float(prior), rest, encoder, fields_of(words, spans), metadata
+    )
+
+
+def text_features(row: Rows, field_trust: Floats | None) -> Rows:
+    """Those of a row, with the values that the experts see."""
+    ids, values = row.ids[: row.offsets[1]], row.values[: row.offsets[1]].astype(np.float32)
+    size, first_note, first_key = sections(ids, row.values)
+    if field_trust is not None:
+        weigh(field_trust, ids[first_note:first_key], values)
+    return Rows(ids, values.astype(np.float64), np.array([0, size]), row.vectors)
+
+
+def fields_of(words: list[Word], spans: dict[Any, tuple[int, int]]) -> tuple[Field, ...]:
+    return tuple(
+        Field(name, start, end, float(sum(w.weight for w in words if start <= w.start < end)))
+        for name, (start, end) in spans.items()
     )
 
 

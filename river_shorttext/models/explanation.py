@@ -49,14 +49,31 @@ class Word(NamedTuple):
     weight: float
 
 
+class Field(NamedTuple):
+    """The span `start:end` of a record's joined text, and the sum of its words' weights."""
+
+    name: Any
+    start: int
+    end: int
+    weight: float
+
+
+class Value(NamedTuple):
+    """A record's value in a column of metadata."""
+
+    name: Any
+    value: Any
+    weight: float
+
+
 @dataclass(frozen=True)
 class Explanation:
-    """The `words`, the `encoder`, the `prior` and the `relabelling` add up to the `score`.
+    """The `words`, `metadata`, `encoder`, `prior` and `relabelling` add up to the `score`.
 
     Attributes
     ----------
     text
-        The original text.
+        The original text. A record's fields are joined by line breaks.
     words
         Its words, punctuation marks and emoji, in order.
     prior
@@ -67,6 +84,8 @@ class Explanation:
     encoder
         The part that comes from an encoder's vector for the whole text. It is 0 if the words were
         sure enough to answer alone.
+    fields, metadata
+        For a record: its text fields, and the values that are not missing.
     """
 
     text: str
@@ -75,6 +94,8 @@ class Explanation:
     prior: float
     relabelling: float
     encoder: float = 0.0
+    fields: tuple[Field, ...] = ()
+    metadata: tuple[Value, ...] = ()
 
     @property
     def label(self) -> Any:
@@ -97,21 +118,36 @@ class Explanation:
 
     def __str__(self) -> str:
         others = {"encoder": self.encoder, "prior": self.prior, "relabelling": self.relabelling}
-        return table(self._contest, ((word.text, word.weight) for word in self.words), others)
+        parts = [(word.text, word.weight) for word in self.words]
+        if self.fields:
+            parts = [
+                (f"{name}: {word.text}", word.weight)
+                for name, start, end, _ in self.fields
+                for word in self._words_in(start, end)
+            ]
+        parts += [(f"{name} = {value}", weight) for name, value, weight in self.metadata]
+        return table(self._contest, parts, others)
 
     def highlighted(self) -> str:
         """The text as HTML: blue words are for the answer, and orange ones for its rival."""
-        strongest, pieces, done = max([1.0, *(abs(word.weight) for word in self.words)]), [], 0
-        for _, start, end, weight in self.words:
-            colour = f"{_FOR if weight > 0 else _AGAINST}, {0.6 * abs(weight) / strongest:.2f}"
-            pieces += [
-                _escaped(self.text[done:start]),
-                f'<span style="background: rgba({colour})" title="{weight:+.2f}">',
-                _escaped(self.text[max(start, done) : end]),
-                "</span>",
-            ]
+        weights = [word.weight for word in self.words] + [each.weight for each in self.metadata]
+        strongest = max([1.0, *map(abs, weights)])
+        if not self.fields:
+            return self._coloured(0, len(self.text), strongest)
+        shown = [(name, self._coloured(a, b, strongest)) for name, a, b, _ in self.fields if a < b]
+        shown += [(name, _span(str(x), weight, strongest)) for name, x, weight in self.metadata]
+        return "<br>".join(f"<b>{_escaped(str(name))}:</b> {own}" for name, own in shown)
+
+    def _words_in(self, start: int, end: int) -> list[Word]:
+        return [word for word in self.words if start <= word.start < end]
+
+    def _coloured(self, done: int, stop: int, strongest: float) -> str:
+        pieces = []
+        for _, start, end, weight in self._words_in(done, stop):
+            word = self.text[max(start, done) : end]
+            pieces += [_escaped(self.text[done:start]), _span(word, weight, strongest)]
             done = end
-        return f"<bdi>{''.join(pieces)}{_escaped(self.text[done:])}</bdi>"
+        return f"<bdi>{''.join(pieces)}{_escaped(self.text[done:stop])}</bdi>"
 
     def _repr_html_(self) -> str:
         # The classes keep a notebook from reading `$x$` as a formula.
@@ -137,6 +173,11 @@ def _verdict(contest: Contest) -> str:
         return "no answer: the model has not learnt any label"
     answer = f"{printable(contest.label)} ({contest.probability:.1%})"
     return answer if contest.rival is None else f"{answer} rather than {printable(contest.rival)}"
+
+
+def _span(text: str, weight: float, strongest: float) -> str:
+    colour = f"{_FOR if weight > 0 else _AGAINST}, {0.6 * abs(weight) / strongest:.2f}"
+    return f'<span style="background: rgba({colour})" title="{weight:+.2f}">{_escaped(text)}</span>'
 
 
 def _escaped(text: str) -> str:

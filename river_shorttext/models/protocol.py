@@ -85,12 +85,26 @@ class ModelView:
     def relabelled(self) -> dict[Any, Any]:
         return self.last.relabelled if isinstance(self.last, ShortTextClassifier) else {}
 
-    def inputs_for(self, texts: list[str]) -> list[Any]:
-        """The texts as the model takes them: bare, or in dicts under its first step's `on`."""
-        key: Hashable = getattr(parts_of(self.steps[0])[0], "on", None)
-        return texts if key is None else [{key: text} for text in texts]
+    @property
+    def columns(self) -> tuple[list[Hashable], list[Hashable]]:
+        """The names of its text fields, which are none for bare texts, and of its metadata."""
+        first = parts_of(self.steps[0])[0]
+        on, metadata = getattr(first, "on", None), getattr(first, "metadata", None)
+        return on if isinstance(on, list) else [] if on is None else [on], list(metadata or ())
 
-    def ranked(self, texts: list[str], top: int) -> list[tuple[list[Any], Floats]]:
+    def inputs_for(self, rows: list[Any]) -> list[Any]:
+        """Texts, or dicts in the order of its `columns`, under the names that the model uses."""
+        names = list(itertools.chain(*self.columns))
+        if not names or not rows:
+            return rows
+        if isinstance(rows[0], str):
+            blank = dict.fromkeys(names)
+            return [{**blank, names[0]: text} for text in rows]
+        if list(rows[0]) == names:
+            return rows
+        return [dict(zip(names, row.values(), strict=True)) for row in rows]
+
+    def ranked(self, texts: list[Any], top: int) -> list[tuple[list[Any], Floats]]:
         """Each text's best label and its probability, then the second best, up to `top`."""
         inputs, classifier = self.inputs_for(texts), self.classifier
         for transformer in self.transformers:
@@ -107,7 +121,7 @@ class ModelView:
             return None
         match self.steps:
             case [ShortTextClassifier() as last]:
-                return attribution.explain(last, text_of(x, last.on), between)
+                return attribution.explain(last, x, between)
             case [Ngrams() as ngrams, TableClassifier() as last]:
                 return attribution.explain_linear(ngrams, last, text_of(x, ngrams.on), between)
             case [Wrapper() as wrapper]:

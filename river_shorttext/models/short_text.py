@@ -1,43 +1,24 @@
-from collections.abc import Hashable, Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from river import base
 
 from river_shorttext.blend import parts, routes
-from river_shorttext.blend.assembly import Assembly
-from river_shorttext.core import checks
-from river_shorttext.core.arrays import Array, Ints
-from river_shorttext.core.parameters import guard_parameters, parameters_of
-from river_shorttext.core.state import State
-from river_shorttext.embedding.embedder import Embedder, Encoder
+from river_shorttext.core.arrays import Array
+from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.experts import counts, linear
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import attribution
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.few_labels import FewLabels
+from river_shorttext.models.text_model import TextModel
 from river_shorttext.store import sharing
 from river_shorttext.store.lookup import Step
 from river_shorttext.store.sharing import Changes
-from river_shorttext.text import Recipe, many, single
-from river_shorttext.text.inputs import text_of, texts_of
-
-# "refunded" gives "refu*" and "*unde*". Taking every piece would double the work for little gain.
-_RECIPE = Recipe(
-    words=2,
-    chars=4,
-    stem=4,
-    stride=3,
-    phrase_value=0.8,
-    piece_value=0.6,
-    spelling_value=0.6,
-    whole_text=True,
-)
 
 
-@guard_parameters("on")
-class ShortTextClassifier(FewLabels):
+@guard_parameters("on", "metadata", derived=["_naming"])
+class ShortTextClassifier(TextModel, FewLabels):
     """A classifier of raw text that needs no tuning.
 
     It blends two kinds of naive Bayes and a linear model on words, word pairs and pieces of words,
@@ -48,13 +29,16 @@ class ShortTextClassifier(FewLabels):
     Parameters
     ----------
     on
-        The key or column that holds the text. With `None`, the input is the text itself.
+        The key or column that holds the text. With `None`, the input is the text itself. With a
+        list of several, the model learns how far to trust each.
     vectors
         A `SentenceEncoder`, or any object whose `encode` turns a list of texts into a matrix. It
         gains most while labels are few. `WordVectors` gain less, and are far quicker.
     max_memory_mb
         The memory budget, `vectors` aside. Once it is reached, rare and stale features make way
         for new ones.
+    metadata
+        Keys or columns that hold categories, numbers or dates. They need no scaling.
 
     Examples
     --------
@@ -69,17 +53,6 @@ class ShortTextClassifier(FewLabels):
     'Card'
     """
 
-    def __init__(
-        self,
-        on: Hashable | None = None,
-        vectors: Encoder | None = None,
-        max_memory_mb: float = 512,
-    ) -> None:
-        self.on, self.vectors = on, vectors
-        super().__init__(max_memory_mb)
-        self.embedder = None if vectors is None else Embedder(vectors, max_memory_mb)
-        self.assemble(parts.PARTS, _RECIPE)
-
     @property
     def relabelled(self) -> dict[Any, Any]:
         """The labels that the stream has shown to have changed: each old one, with its new one."""
@@ -91,7 +64,7 @@ class ShortTextClassifier(FewLabels):
 
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
-        found = attribution.explain(self, text_of(x, self.on))
+        found = attribution.explain(self, x)
         assert found is not None
         return found
 
@@ -99,32 +72,27 @@ class ShortTextClassifier(FewLabels):
         """`explain_one` as a table to print."""
         return str(self.explain_one(x))
 
-    def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
-        """Choose the parts and the n-grams of a model that has learnt nothing."""
-        self.assembly = Assembly(names, self.embedder, self.max_memory_mb)
-        self.feature_table, self.recipe = self.assembly.table, recipe
-
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         blend, table = self.assembly, self.feature_table
         return blend.kernel(table.arrays, table.state, blend.parts, rows, step, start, stop)
 
     def row_of(self, x: Any, in_full: bool = False) -> Rows:
-        return self.row_of_text(text_of(x, self.on), in_full)
-
-    def row_of_text(self, text: str, in_full: bool = False) -> Rows:
-        row, embedder = single.read(text, self.recipe).row, self.embedder
+        row, embedder = self.reader.row_of(x), self.embedder
         if embedder is None:
             return row
         if not embedder.is_quick:
             row = row.copy()  # a user's encoder may read texts too
             if not in_full and self._can_answer(row):
                 return row
-        row = Rows(row.ids, row.values, row.offsets, embedder.one(text))
+        row = Rows(row.ids, row.values, row.offsets, embedder.one(self.reader.text_of(x)))
         self._fit_vectors()
         return row
 
+    def row_of_text(self, text: str, in_full: bool = False) -> Rows:
+        return self.row_of(self.reader.input_for(text), in_full)
+
     def ngrams_of(self, X: Any) -> Batch:
-        return many.batch_of(texts_of(X, self.on), self.recipe)
+        return self.reader.batch_of(X)
 
     def batch_of(self, X: Any, in_full: bool = False) -> Batch:
         return self.with_vectors(self.ngrams_of(X), in_full)
@@ -136,13 +104,6 @@ class ShortTextClassifier(FewLabels):
         inputs = self.embedder.attach(ngrams, wanted)
         self._fit_vectors()
         return inputs
-
-    def _fit_vectors(self) -> None:
-        """An encoder's first vectors tell their size. Until then, nothing was learnt."""
-        if self.embedder and self.embedder.dim != self.assembly.dim:
-            with self.write_lock, self.gate:
-                if self.embedder.dim != self.assembly.dim:
-                    self.assemble(self.assembly.names, self.recipe)
 
     def _can_answer(self, row: Rows) -> bool:
         with self.gate.reading():
@@ -171,37 +132,10 @@ class ShortTextClassifier(FewLabels):
         rows = sharing.find(table, np.concatenate([shard.ids for shard in shards]))
         counts.halve_large(table.arrays, rows, table["counts"].item(), table["max_count"].item())
 
-    def learnt_state(self) -> State:
-        own = {"parts": self.assembly.names, "recipe": self.recipe._asdict()}
-        return (
-            super().learnt_state() | own | {"dim": self.assembly.dim, "arrays": self._own_arrays()}
-        )
-
-    def restore_state(self, state: State) -> None:
-        if self.embedder is not None and not self.embedder.dim:
-            self.embedder.dim = checks.integer("dim", state["dim"], 0, len(state["table"]["ids"]))
-        self.assemble(state["parts"], Recipe(**state["recipe"]).checked())
-        super().restore_state(state)
-        self.assembly.set_arrays(state["arrays"])
-
     def _leader(self, shards: list[Changes]) -> Changes:
         """The one that has drawn the most conclusions."""
         known = routes.meanings(self.assembly.routes).items()
         return max(shards, key=lambda s: len(known ^ routes.meanings(s.own["routes"]).items()))
 
-    def _add_class(self, label: Any) -> None:
-        super()._add_class(label)
-        self.assembly.welcome_class()
-
-    def _move_classes(self, removed: int, new: Ints) -> None:
-        self.assembly.remove_class(removed, new)
-
     def _own_arrays(self) -> dict[str, Array]:
         return self.assembly.arrays()
-
-    def _blank(self, new_params: dict[str, Any]) -> Self:
-        """River would copy the encoder, which may be large or hold a connection."""
-        return type(self)(**parameters_of(self) | new_params)
-
-    def _more_tags(self) -> set[str]:
-        return {base.tags.TEXT_INPUT}

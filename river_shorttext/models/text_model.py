@@ -1,5 +1,6 @@
 """What the classifier and the tagger of raw text share: reading records, and a blend of parts."""
 
+import copy
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
@@ -38,7 +39,7 @@ class TextModel(TableModel):
         max_memory_mb: float = 512,
         metadata: Sequence[Hashable] | None = None,
     ) -> None:
-        self.on, self.vectors, self.metadata = on, vectors, metadata
+        self.on, self.vectors, self.metadata = copy.copy(on), vectors, copy.copy(metadata)
         super().__init__(max_memory_mb)
         self.embedder = None if vectors is None else Embedder(vectors, max_memory_mb)
         self.assemble(self._assembly_class.kit.PARTS, _RECIPE)
@@ -46,7 +47,9 @@ class TextModel(TableModel):
     def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
         """Choose the parts and the n-grams of a model that has learnt nothing."""
         self.reader = Reader(self.on, self.metadata, recipe)
-        self.assembly = self._assembly_class(names, self.embedder, self.max_memory_mb)
+        self.assembly = self._assembly_class(
+            names, self.embedder, self.max_memory_mb, self.reader.layout
+        )
         self.feature_table, self.recipe = self.assembly.table, recipe
 
     def learnt_state(self) -> State:
@@ -60,6 +63,15 @@ class TextModel(TableModel):
         self.assemble(state["parts"], Recipe(**state["recipe"]).checked())
         super().restore_state(state)
         self.assembly.set_arrays(state["arrays"])
+
+    @property
+    def _naming(self) -> Reader:
+        """What a change of `on` or `metadata` takes over from a new model."""
+        return self.reader
+
+    @_naming.setter
+    def _naming(self, other: Reader) -> None:
+        self.reader = self.reader.renamed(other)
 
     def _fit_vectors(self) -> None:
         """An encoder's first vectors tell their size. Until then, nothing was learnt."""

@@ -125,6 +125,12 @@ def find_class(row: Row, wanted: int) -> int:
 
 
 @inline
+def value_for(row: Row, plane: int, wanted: int) -> float:
+    position = find_class(row, wanted)
+    return float(row.numbers[index_of(row, plane, position)]) if position >= 0 else 0.0
+
+
+@inline
 def claim_class(table: Store, place: int, wanted: int) -> tuple[Row, int]:
     """A row, and a class's position in it. That is -1 only if the spill has no room for it."""
     row = row_at(table, place)

@@ -37,7 +37,7 @@ LISTING = np.dtype(
     align=True,
 )
 
-SCORE_LINES = 28
+SCORE_LINES = 29
 LABELLED, DESCRIBED, GUESSED = range(3)  # where a target comes from
 _SPARE = 64 * LANES
 _STRETCH = 2048  # features

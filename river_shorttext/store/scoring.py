@@ -61,6 +61,15 @@ def line_sum(table: Store, line: Floats) -> float:
 
 
 @inline
+def slope_along(table: Store, line: Floats, shares: Floats, target: int) -> float:
+    """Of the log loss of some `shares`, if `line` were added to their logarithms."""
+    sums = double(0)
+    for lane in range(0, table.width, LANES):
+        sums += load(line, lane) * load(shares, lane)
+    return float(total(sums) - line[target])
+
+
+@inline
 def copy_line(table: Store, line: Floats, out: Floats) -> None:
     for lane in range(0, table.width, LANES):
         store(out, lane, load(line, lane))

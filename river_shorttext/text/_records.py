@@ -4,10 +4,11 @@ A row holds, in this order:
 
     for each field     its n-grams, which all fields share, and then its own first words
     for each column    a category, or the ever narrower ranges that a number lies in
-    the notes          where each of those groups ends
+    the notes          where each of those groups ends: first the columns, then the fields
     the keys           for the record if it has metadata, and for its texts; both of value -1
 
-A note has the value 0, so no table stores it, and its id is twice the position.
+A note has the value 0, so no table stores it. Its id is twice the position, and so even, which no
+feature's id is. A record without any words has no keys.
 """
 
 import math
@@ -16,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats, Ids
-from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.compiling import anywhere, inline, kernel
 from river_shorttext.features.identity import EMPTY_PART, NO_ID, chain
 from river_shorttext.features.rows import Rows, place
 from river_shorttext.text._ngrams import text_id
@@ -31,7 +32,7 @@ _FADING = np.minimum(np.sqrt(_OPENING / np.arange(1, _OPENING / _FAINTEST**2 + 1
 # A range is all floats that agree in their sign, their exponent and so many bits after it.
 _PRECISIONS = np.array([-11, -2, 0, 2, 4, 7, 10, 13, 16, 19, 22, 52])
 RANGES = len(_PRECISIONS)
-_WRAP = np.uint64(4093)  # the narrow ranges repeat, so that a column has only so many
+_WRAP = np.uint64(251)  # the narrow ranges repeat, so that a column has only so many
 _OWN, _COLUMN = np.uint64(1), np.uint64(2**32)
 
 
@@ -41,6 +42,10 @@ class Layout(NamedTuple):
     keyed: bool
 
     @property
+    def is_plain(self) -> bool:
+        return self.fields == 1 and not self.columns
+
+    @property
     def notes(self) -> int:
         return 2 * self.fields + self.columns
 
@@ -48,6 +53,35 @@ class Layout(NamedTuple):
         """How many more features than n-grams so many records can have."""
         own = min(tokens, records * self.fields * OWN_WORDS)
         return own + records * (self.columns * RANGES + self.notes + 2)
+
+
+@anywhere
+def field_span(notes: Ids, field: int, fields: int) -> tuple[int, int, int]:
+    """Where a field starts, where its own words start, and where those stop."""
+    at = len(notes) - 2 * (fields - field)
+    return _position(notes[at - 1]) if field else 0, _position(notes[at]), _position(notes[at + 1])
+
+
+@anywhere
+def sections(ids: Ids, values: Floats) -> tuple[int, int, int]:
+    """Where the text's features stop in any row, and where its notes start and stop."""
+    stop = len(ids)
+    while stop and values[stop - 1] < 0:
+        stop -= 1
+    start = stop
+    while start and not ids[start - 1] & np.uint64(1):
+        start -= 1
+    return _position(ids[stop - 1]) if start < stop else stop, start, stop
+
+
+@inline
+def column_span(notes: Ids, column: int) -> tuple[int, int]:
+    return _position(notes[column - 1 if column else len(notes) - 1]), _position(notes[column])
+
+
+@anywhere
+def _position(note: np.uint64) -> int:
+    return np.int64(note) >> 1  # type: ignore[return-value]
 
 
 class Sources(NamedTuple):
@@ -77,26 +111,26 @@ def assemble(sources: Sources, layout: Layout, out: Rows) -> None:
             text = field * records + record
             tokens = texts.tokens[texts.offsets[text] : texts.offsets[text + 1]]
             size += _copy(ngrams, text, layout.fields > 1, out.ids[size:], out.values[size:])
-            ends[2 * field] = size - start
+            ends[layout.columns + 2 * field] = size - start
             own, first = _OWN + np.uint64(2 * field), size
             for token in tokens[: OWN_WORDS if layout.fields > 1 else 0]:
                 out.values[size] = _OWN_VALUE
                 size += place(out.ids, first, size, chain(own, token.hash), seen) == size
-            ends[2 * field + 1] = size - start
+            ends[layout.columns + 2 * field + 1] = size - start
             key = chain(key + own, text_id(tokens)) if len(tokens) else key
         whole = key
         for column in range(layout.columns):
             code, name = codes[column, record], _COLUMN * np.uint64(column + 1)
             size += _describe(code, name, out.ids[size:], out.values[size:])
-            ends[2 * layout.fields + column], whole = size - start, chain(whole, code)
+            ends[column], whole = size - start, chain(whole, code)
         for end in ends:
             out.ids[size], out.values[size] = end << np.uint64(1), 0.0
             size += 1
-        if layout.keyed and layout.columns:
-            out.ids[size], out.values[size] = whole, -1.0 if key else 0.0
+        if layout.keyed and key and layout.columns:
+            out.ids[size], out.values[size] = whole, -1.0
             size += 1
-        if layout.keyed:
-            out.ids[size], out.values[size] = key, -1.0 if key else 0.0
+        if layout.keyed and key:
+            out.ids[size], out.values[size] = key, -1.0
             size += 1
         out.offsets[record + 1] = size
 
@@ -129,7 +163,7 @@ def _describe(code: np.uint64, column: np.uint64, ids: Ids, values: Floats) -> i
         count += 1
         name = chain(EMPTY_PART, column + np.uint64(count))
         is_exact = is_whole and precision >= min(whole_bits, 52)
-        ids[count - 1] = chain(name, bits if is_exact or precision < 10 else bits % _WRAP)
+        ids[count - 1] = chain(name, bits if is_exact or precision < 7 else bits % _WRAP)
         if is_exact:
             break
     for at in range(count):

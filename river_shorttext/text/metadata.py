@@ -96,7 +96,8 @@ def _simplified(value: Any) -> str | float:
 
 
 def _parsed(spelling: str) -> int:
-    folded = spelling.lower() if spelling.isascii() else normalize(spelling)
+    is_plain = spelling.isascii() and spelling.isprintable()
+    folded = spelling.lower() if is_plain else normalize(spelling).strip()
     if not folded:
         return MISSING
     if folded in _BOOLEANS or _NUMBER.fullmatch(folded):

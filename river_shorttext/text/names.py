@@ -35,9 +35,9 @@ class Names:
             self._watch(absent)
         return tuple(map(x.get, self.names))
 
-    def in_batch(self, X: Any, origin: frames.Origin | None) -> list[list[Any]]:
+    def in_batch(self, X: Any) -> list[list[Any]]:
         """The column under each name, from a frame, a dict of columns or a list of dicts."""
-        if origin and origin.is_frame:
+        if (origin := frames.origin_of(X)) and origin.is_frame:
             return self._in_table(origin.data, origin.columns)
         if isinstance(X, Mapping):
             return self._in_table(X, list(X))

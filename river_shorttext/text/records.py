@@ -1,14 +1,15 @@
 """Reading what a model is given: a text, or a record with text fields and metadata."""
 
 import threading
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate, chain
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from river_shorttext.core.arrays import Ids
-from river_shorttext.core.checks import describe
+from river_shorttext.core.checks import describe, each_row
 from river_shorttext.features import frames, rows
 from river_shorttext.features.batch import Batch, pick
 from river_shorttext.features.identity import code_points
@@ -20,6 +21,7 @@ from river_shorttext.text.characters import CHARACTERS, MAX_FOLD
 from river_shorttext.text.inputs import Texts, text_of, texts_of
 from river_shorttext.text.names import Names
 
+T = TypeVar("T")
 On = Hashable | list[Hashable] | None
 
 _USUAL_LENGTH = 4000
@@ -31,7 +33,6 @@ class Records(NamedTuple):
 
     fields: list[Texts]
     codes: Ids  # of the metadata, by column and record
-    origin: frames.Origin | None
 
 
 class Reader:
@@ -44,7 +45,7 @@ class Reader:
         self.fields, self.columns = _checked(on, metadata)
         self.recipe, self._ngrams = recipe, recipe._replace(whole_text=False)
         self.layout = Layout(len(self.fields), len(self.columns), recipe.whole_text)
-        self.is_plain = len(self.fields) == 1 and not self.columns
+        self.is_plain = self.layout.is_plain
         self._names, self._on = Names([*self.fields, *self.columns]), self.fields[0]
 
     def row_of(self, x: Any) -> Rows:
@@ -58,7 +59,7 @@ class Reader:
         if (texts, codes) == space.held or space.read(texts, codes):
             return space.row
         fields = [texts_of([text], None) for text in texts]
-        return self._rows_of(Records(fields, np.array([codes], np.uint64).T, None), slice(None))
+        return self._rows_of(Records(fields, np.array([codes], np.uint64).T), slice(None))
 
     def values_of(self, x: Any) -> tuple[Sequence[str], Sequence[int]]:
         """The text of each field, and the code of each metadata value."""
@@ -80,26 +81,46 @@ class Reader:
         """All the text, as an encoder should read it."""
         return text_of(x, self._on) if self.is_plain else joined(self.values_of(x)[0])
 
-    def records_of(self, X: Any) -> Records:
+    def input_for(self, text: str) -> Any:
+        """An input with this text in its first field, and nothing else."""
+        if self._on is None:
+            return text
+        return dict.fromkeys(self.fields + self.columns) | {self._on: text}
+
+    def renamed(self, other: "Reader") -> "Reader":
+        """A reader like this one, with the names of the `other`."""
+        if other.layout[:2] != self.layout[:2]:
+            raise ValueError(
+                "a model's fields and metadata can be renamed, but their number cannot change; "
+                "make another with clone({...})"
+            )
+        return Reader(None if other.fields == [None] else other.fields, other.columns, self.recipe)
+
+    def spelt(self, X: Any) -> dict[Hashable, list[str]]:
+        """A batch as columns of strings, which give the same rows."""
         if self.is_plain:
-            texts = texts_of(X, self._on)
-            return Records([texts], np.empty((0, len(texts.texts)), np.uint64), texts.origin)
-        origin, count = frames.origin_of(X), len(self.fields)
-        values = self._names.in_batch(X, origin)
+            return {self._on: texts_of(X, self._on).texts}
+        fields, columns = self._columns(X, partial(each_row, metadata.spelling_of))
+        texts = [field.texts for field in fields] + columns
+        return dict(zip(self.fields + self.columns, texts, strict=True))
+
+    def _columns(self, X: Any, convert: Callable[[list[Any]], T]) -> tuple[list[Texts], list[T]]:
+        values = self._names.in_batch(X)
         fields = list(map(_naming(texts_of, None), self.fields, values))
-        codes = list(map(_naming(metadata.codes_of), self.columns, values[count:]))
-        shape = len(codes), len(values[0])
-        return Records(fields, np.array(codes, np.uint64).reshape(shape), origin)
+        return fields, list(map(_naming(convert), self.columns, values[len(fields) :]))
 
     def batch_of(self, X: Any) -> Batch:
         if self.is_plain:
             return many.batch_of(texts_of(X, self._on), self.recipe)
-        records = self.records_of(X)
+        fields, codes = self._columns(X, metadata.codes_of)
+        records = Records(
+            fields, np.array(codes, np.uint64).reshape(len(codes), len(fields[0].texts))
+        )
         bulk = np.sum([field.lengths for field in records.fields], axis=0)
         return Batch(
             bulk + _COLUMN_BULK * len(self.columns),
             lambda chosen: self._rows_of(records, chosen),
-            records.origin,
+            frames.origin_of(X),
             texts=cast(list[str], _Joined([field.texts for field in records.fields])),
         )
 
