@@ -32,7 +32,7 @@ def evaluate(
         inputs.check_output(page, input=source.file, model=model_path)
         require("matplotlib", "plot")
     with models.working():
-        view = new_model.build_or_load(model_path)
+        view = new_model.build_or_load(model_path, source)
         examples = LabelledFile(source, view)
         models.warm_up(view)
         with workers.share(view.model) as learner, progress_bar("Evaluating", 1) as bar:

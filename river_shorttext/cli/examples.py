@@ -5,7 +5,7 @@ from typing import Any
 
 from river_shorttext.cli import printing
 from river_shorttext.cli.grouping import Backlog
-from river_shorttext.cli.inputs import Input
+from river_shorttext.cli.inputs import Input, note_absent
 from river_shorttext.cli.labels import LabelWatch
 from river_shorttext.datasets import Table, TextFile
 from river_shorttext.datasets.text_file import Examples, regrouped
@@ -22,8 +22,15 @@ class LabelledFile:
     def __init__(self, source: Input, view: ModelView) -> None:
         self._view, classes = view, view.classifier.labels
         self._name = "standard input" if source.path == "-" else source.path
+        source = source.read_by(view)
+        text, self._lenient = source.text if source.record else source.text[0], source.lenient
         self.file = TextFile(
-            source.path, source.text, source.label, classes=classes, **source.layout
+            source.path,
+            text,
+            source.label,
+            metadata=source.metadata,
+            classes=classes,
+            **source.layout,
         )
         self.labels = LabelWatch(self._name, source.label, classes)
         self.keep_order, self.interleaved = source.keep_order, False
@@ -32,9 +39,12 @@ class LabelledFile:
         for inputs, labels in self.batches(4096):
             yield from zip(inputs, labels, strict=True)
 
+    def open(self) -> Table:
+        return self.file.open(self._lenient)
+
     def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
-        with self.file.open() as table:
+        with self.open() as table:
             yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
 
     def _mixed(self, batches: Iterator[Examples]) -> Iterator[Examples]:
@@ -65,6 +75,7 @@ class LabelledFile:
             self.labels.add(labels)
             yield self._view.inputs_for(texts), labels
         self.labels.refuse_ids()
+        note_absent(table)
         if not self.labels.rows:
             if self.file.unlabelled:
                 raise ValueError(

@@ -4,22 +4,30 @@ import contextlib
 import os
 import stat
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
+
+import click
 
 import river_shorttext as rst
+from river_shorttext.cli import printing
+
+if TYPE_CHECKING:
+    from river_shorttext.models.protocol import ModelView
 
 
 @dataclass(frozen=True)
 class Input:
     path: str
-    text: str
+    text: tuple[str, ...]
+    metadata: tuple[str, ...]
     encoding: str
     format: str | None
     no_header: bool
     label: str = "label"
     keep_order: bool = False
+    lenient: bool = False  # whether JSON may lack some of the columns
 
     @property
     def file(self) -> Path | IO[Any]:
@@ -29,8 +37,52 @@ class Input:
     def layout(self) -> dict[str, Any]:
         return {"encoding": self.encoding, "format": self.format, "header": not self.no_header}
 
+    @property
+    def record(self) -> dict[str, Any]:
+        """The `on` and `metadata` of a new model. With a single column, it takes bare texts."""
+        if len(self.text) <= 1 and not self.metadata:
+            return {}
+        return {"on": list(self.text or ["text"]), "metadata": list(self.metadata) or None}
+
+    def read_by(self, view: "ModelView") -> "Input":
+        """With the columns that the model needs, in its order: its own, unless others are given."""
+        from river_shorttext.files._header import Preferred
+
+        fields, columns = ([str(name) for name in names] for names in view.columns)
+        if len(fields) <= 1:
+            fields = [Preferred(fields[0]) if fields else "text"]
+        return replace(
+            self,
+            text=_matched("--text", self.text, fields),
+            metadata=_matched("--metadata", self.metadata, columns),
+            lenient=bool(view.classifier.labels) and not (self.text or self.metadata),
+        )
+
     def table(self) -> "rst.datasets.Table":
-        return rst.datasets.Table(self.path, [self.text], **self.layout)
+        sizes: dict[str, Any] = {"fields": len(self.text), "metadata": len(self.metadata)}
+        names = self.text + self.metadata
+        return rst.datasets.Table(self.path, names, lenient=self.lenient, **sizes, **self.layout)
+
+
+def note_absent(table: "rst.datasets.Table") -> None:
+    for name in table.absent:
+        printing.note(f"No row had {name!r}, which the model reads.")
+
+
+def _matched(option: str, given: tuple[str, ...], own: list[str]) -> tuple[str, ...]:
+    """Given names go to the model's columns of the same name, and the rest in their order."""
+    if not given:
+        return tuple(own)
+    if len(given) != len(own):
+        raise click.UsageError(
+            f"the model takes {len(own)} {option}, not {len(given)}; "
+            f"leave it out to read the model's own, {own}"
+        )
+    from river_shorttext.files._header import find
+
+    same = {name: given[at[0]] for name in own if (at := find(given, name))}
+    others = iter([name for name in given if name not in same.values()])
+    return tuple(same.get(name) or next(others, given[0]) for name in own)
 
 
 def check_output(output: Path | IO[Any], **others: Path | IO[Any] | None) -> None:

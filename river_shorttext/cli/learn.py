@@ -54,7 +54,7 @@ def learn(
         existed = model_path.exists()
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
-        view = new_model.build_or_load(model_path if existed else None)
+        view = new_model.build_or_load(model_path if existed else None, source)
         examples, before = LabelledFile(source, view), view.relabelled
         checkpoints = Checkpoints(view.model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else BATCH_ROWS

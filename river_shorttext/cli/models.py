@@ -12,6 +12,7 @@ import click
 
 import river_shorttext as rst
 from river_shorttext.cli import printing
+from river_shorttext.cli.inputs import Input
 
 if TYPE_CHECKING:
     from river import base
@@ -27,20 +28,26 @@ class NewModel:
     vectors: str | None = None
     max_memory_mb: float = 512
 
-    def build(self) -> "base.Estimator":
+    def build(self, source: Input) -> "base.Estimator":
+        if source.record and self.pipeline != "blend":
+            raise click.UsageError(
+                f"--pipeline {self.pipeline} takes one --text and no --metadata; blend takes more"
+            )
         if self.pipeline == "bayes":
             if self.vectors is not None:
                 raise click.UsageError("--pipeline bayes counts words and cannot use --vectors")
             return rst.Ngrams() | rst.WeightedNB(max_memory_mb=self.max_memory_mb)
         vectors = None if self.vectors is None else _read_vectors(self.vectors)
         if self.pipeline == "blend":
-            return rst.ShortTextClassifier(vectors=vectors, max_memory_mb=self.max_memory_mb)
+            return rst.ShortTextClassifier(
+                vectors=vectors, max_memory_mb=self.max_memory_mb, **source.record
+            )
         features = rst.Ngrams() if vectors is None else rst.Ngrams() + rst.Word2vecExtender(vectors)
         return features | rst.FTRLOneVsRest(max_memory_mb=self.max_memory_mb)
 
-    def build_or_load(self, path: Path | None) -> "ModelView":
+    def build_or_load(self, path: Path | None, source: Input) -> "ModelView":
         if path is None:
-            return view_of(self.build())
+            return view_of(self.build(source))
         view, origin = load(path), click.get_current_context().get_parameter_source
         for field in fields(self):
             if origin(field.name) is click.core.ParameterSource.COMMANDLINE:

@@ -52,10 +52,19 @@ def _gathered(name: str, kind: Any, *parameters: Decorator) -> Decorator:
     return decorate
 
 
-def _column(name: str) -> Decorator:
-    return click.option(f"--{name}", default=name, metavar="NAME", help=f"The column of {name}s.")
-
-
+_text = click.option(
+    "--text",
+    multiple=True,
+    metavar="NAME",
+    help="A column of texts; repeat it for more. By default, the model's own, or else text.",
+)
+_metadata = click.option(
+    "--metadata",
+    multiple=True,
+    metavar="NAME",
+    help="A column of categories, numbers or dates; repeat it for more.",
+)
+_label = click.option("--label", default="label", metavar="NAME", help="The column of labels.")
 _file = click.argument("path", metavar="FILE")
 _encoding = click.option("--encoding", default="utf-8", metavar="NAME", help="FILE's encoding.")
 _format = click.option(
@@ -84,13 +93,14 @@ def _pipeline(*choices: str, help: str) -> Decorator:
     return click.option("--pipeline", type=click.Choice(choices), default=choices[0], help=help)
 
 
-texts = _gathered("source", Input, _file, _column("text"), _header, _encoding, _format)
+texts = _gathered("source", Input, _file, _text, _metadata, _header, _encoding, _format)
 labelled_texts = _gathered(
     "source",
     Input,
     _file,
-    _column("text"),
-    _column("label"),
+    _text,
+    _metadata,
+    _label,
     _keep_order,
     _header,
     _encoding,

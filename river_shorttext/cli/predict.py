@@ -67,7 +67,7 @@ def predict(
     quiet = False if output is None and sys.stdout.isatty() else None
     with (
         models.working(),
-        source.table() as table,
+        source.read_by(view).table() as table,
         writing.creating(output) if output else contextlib.nullcontext(sys.stdout.buffer) as file,
         progress_bar("Predicting", 1, quiet) as bar,
     ):
@@ -83,6 +83,7 @@ def predict(
         parts = labelling.label_table(table, answer, classes, min_confidence, prefix)
         format = "jsonl" if as_json else named or _LIKE_INPUT.get(table.format, "tsv")
         writing.write(watched(parts), file, format)
+    inputs.note_absent(table)
     if output:
         printing.note(f"Wrote {printing.counted(tally['rows'], 'row')} to {output}.")
     if tally["doubtful"]:

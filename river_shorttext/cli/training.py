@@ -68,7 +68,7 @@ class Training:
 
     def run(self) -> None:
         examples = self._examples
-        with progress_bar("Learning", 1) as bar, examples.file.open() as table:
+        with progress_bar("Learning", 1) as bar, examples.open() as table:
             keeping = self._keeping_all(table.stop) if table.is_pipe else contextlib.nullcontext()
             with keeping:
                 for texts, labels in examples.arrivals(table):

@@ -45,7 +45,7 @@ def tune(
     with models.locked(model_path) if model_path else contextlib.nullcontext(), models.working():
         if model_path is not None and model_path.exists() and not overwrite:
             raise ValueError(f"{model_path} exists; choose another path, or add --overwrite")
-        view = models.view_of(new_model.build())
+        view = models.view_of(new_model.build(source))
         examples = LabelledFile(source, view)
         rows, space = list(examples), _space(new_model.pipeline)
         result = rst.tuning.tune(

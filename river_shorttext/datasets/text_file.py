@@ -12,10 +12,10 @@ from river.datasets import base
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.table import Table
 
-Examples = tuple[list[Any], list[Any]]  # texts and their labels
+Examples = tuple[list[Any], list[Any]]  # inputs and their labels
 
 
-class TextFile(base.Dataset[tuple[str, Any]]):
+class TextFile(base.Dataset[tuple[Any, Any]]):
     """Your own file of labelled texts: CSV, TSV, JSON, Parquet, xlsx or fastText lines.
 
     Parameters
@@ -23,7 +23,10 @@ class TextFile(base.Dataset[tuple[str, Any]]):
     path
         The file, which may be compressed, a folder of Parquet files, or `"-"` for standard input.
     text, label
-        The names of the two columns. Case and surrounding spaces do not matter.
+        The names of the two columns. Case and surrounding spaces do not matter. If `text` is a
+        list of names, each input is a dict, for a model with the same list as its `on`.
+    metadata
+        More columns for that dict.
     encoding
         The encoding of a text format that has no byte-order mark.
     format
@@ -45,22 +48,27 @@ class TextFile(base.Dataset[tuple[str, Any]]):
     def __init__(
         self,
         path: str | os.PathLike[str],
-        text: str = "text",
+        text: str | Sequence[str] = "text",
         label: str = "label",
         *,
+        metadata: Sequence[str] = (),
         encoding: str = "utf-8",
         format: str | None = None,
         header: bool = True,
         classes: Sequence[Any] | None = None,
     ) -> None:
-        super().__init__(task=base.MULTI_CLF, n_features=1)
+        self.fields = [text] if isinstance(text, str) else list(text)
+        if isinstance(metadata, str) or not self.fields:
+            raise TypeError("text must name at least one column, and metadata be a list of names")
+        self.metadata = list(metadata)
+        super().__init__(task=base.MULTI_CLF, n_features=len(self.fields) + len(metadata))
         self.path, self.text, self.label, self.classes = path, text, label, classes
         self.encoding, self.format, self.header = encoding, format, header
         self.unlabelled = 0
         self.progress: float | None = None
         self._started = False
 
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
         with self.open() as table:
             for texts, labels in self.labelled(table):
                 yield from zip(texts, labels, strict=True)
@@ -72,19 +80,23 @@ class TextFile(base.Dataset[tuple[str, Any]]):
         with self.open() as table:
             yield from regrouped(self.labelled(table), size)
 
-    def open(self) -> Table:
+    def open(self, lenient: bool = False) -> Table:
         """Start a pass."""
         if self.path == "-" and self._started:
             raise DataError("standard input: it can be read only once; save it to a file first")
         self._started, self.unlabelled, self.progress = True, 0, None
         layout: dict[str, Any] = {"encoding": self.encoding, "format": self.format}
-        return Table(self.path, [self.text, self.label], header=self.header, **layout)
+        layout |= {"fields": len(self.fields), "metadata": len(self.metadata), "lenient": lenient}
+        names = [*self.fields, *self.metadata, self.label]
+        return Table(self.path, names, header=self.header, **layout)
 
     def labelled(self, table: Table) -> Iterator[Examples]:
         """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read."""
         spellings = Spellings(self.classes)
         for batch in table:
-            texts, labels = table.texts(batch), batch.column(table.positions[1])
+            texts, labels = table.inputs(batch), batch.column(table.positions[-1])
+            if self.n_features == 1 and not isinstance(self.text, str):
+                texts = [{self.fields[0]: text} for text in texts]
             if respelt := spellings.changes(labels):
                 labels = list(map(respelt.get, labels, labels))
                 keep = [label is not None for label in labels]

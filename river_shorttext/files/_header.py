@@ -13,6 +13,10 @@ from river_shorttext.files.records import Records, until_bad
 MAX_HEADER_LINE = 100  # how far down a header may be, under titles and notes
 
 
+class Preferred(str):
+    """The name of a text column. If a table lacks it, one that is named "text" will do."""
+
+
 class Wanted(NamedTuple):
     """The columns that must be there, the text's first, and whether a header names them."""
 
@@ -37,6 +41,8 @@ class Wanted(NamedTuple):
         best = next((names for names in candidates if len(names) == usual), candidates[0])
         found = ", ".join(repr(name[:40]) for name in best[:20])
         advice = "choose the columns with --text and --label (text= and label= in Python)"
+        if len(self.names) > 2:
+            advice = "correct --text, --metadata or --label (text=, metadata= or label= in Python)"
         if self.header:
             advice += ", and add --no-header (header=False) to number them 1, 2, ..."
         if len(self.names) == 1:
@@ -48,7 +54,8 @@ def find(columns: Sequence[str], name: str) -> list[int]:
     """Return the positions of `name`, or else of its spellings in another case or with spaces."""
     exact = [i for i, column in enumerate(columns) if column == name]
     loose = name.strip().casefold()
-    return exact or [i for i, column in enumerate(columns) if column.strip().casefold() == loose]
+    found = exact or [i for i, column in enumerate(columns) if column.strip().casefold() == loose]
+    return find(columns, "text") if isinstance(name, Preferred) and not found else found
 
 
 @dataclass

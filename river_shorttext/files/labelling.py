@@ -18,15 +18,15 @@ PART_BATCHES = 16  # a batch's size is bounded however wide its rows are, so a p
 
 def label_table(
     table: Table,
-    predict: Callable[[list[str]], Ranks],
+    predict: Callable[[list[Any]], Ranks],
     classes: Sequence[Any],
     min_confidence: float = 0.0,
     prefix: str | None = None,
 ) -> Iterator[Labelled]:
     """Predict a pipe's rows as they arrive, and a file's in a thread while others are read."""
 
-    def answer(columns: list[str], batches: list[Records], texts: list[str]) -> tuple[Any, ...]:
-        return columns, batches, [(y, np.rint(p * STEPS) / STEPS) for y, p in predict(texts)]
+    def answer(columns: list[str], batches: list[Records], inputs: list[Any]) -> tuple[Any, ...]:
+        return columns, batches, [(y, np.rint(p * STEPS) / STEPS) for y, p in predict(inputs)]
 
     def answered(parts: Iterator[Any]) -> Iterator[tuple[Any, ...]]:
         # The first stays in this thread, so that Ctrl-C need not wait for compilation.
@@ -48,11 +48,11 @@ def label_table(
         raise DataError(f"{table.name}: it has no rows to label")
 
 
-def _gathered(table: Table) -> Iterator[tuple[list[str], list[Records], list[str]]]:
-    """The columns so far, some batches, and their texts."""
+def _gathered(table: Table) -> Iterator[tuple[list[str], list[Records], list[Any]]]:
+    """The columns so far, some batches, and their inputs."""
     coming, is_single = iter(table), table.is_pipe or table.format == "parquet"
     while batches := list(islice(coming, 1 if is_single else PART_BATCHES)):
-        yield table.columns.copy(), batches, list(chain.from_iterable(map(table.texts, batches)))
+        yield table.columns.copy(), batches, list(chain.from_iterable(map(table.inputs, batches)))
 
 
 def _free_names(columns: list[str], prefix: str | None, top: int) -> list[str]:

@@ -1,11 +1,14 @@
 """Every column and row of a file, whatever its format."""
 
+import datetime
+import decimal
 import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from itertools import repeat
 from operator import length_hint
-from typing import cast
+from typing import Any, cast
 
 from river_shorttext.files import _delimited, _lines
 from river_shorttext.files._header import Wanted, find
@@ -14,6 +17,7 @@ from river_shorttext.files.formats import FORMATS, SUFFIXES, module_of, suffix_o
 from river_shorttext.files.records import Contents, Records
 
 SCALARS = {str, int, float, bool, type(None)}
+_METADATA = datetime.date, datetime.time, datetime.timedelta, decimal.Decimal
 
 
 class Table(AbstractContextManager["Table", None]):
@@ -24,7 +28,11 @@ class Table(AbstractContextManager["Table", None]):
 
     `required` names the columns that must be there, the text's first: they identify the header and
     the delimiter, and `positions` says where they are in `columns`. For JSON, `columns` grows when
-    a new key appears. `is_marked` tells of a byte-order mark. The rest is as for `TextFile`.
+    a new key appears. `is_marked` tells of a byte-order mark.
+
+    A record takes the first `fields` of them as texts, and the next `metadata` as they are. If it
+    is `lenient`, JSON need not have all of those keys, and `absent` lists any that it has not had
+    so far. The rest is as for `TextFile`.
     """
 
     def __init__(
@@ -35,16 +43,22 @@ class Table(AbstractContextManager["Table", None]):
         encoding: str = "utf-8",
         format: str | None = None,
         header: bool = True,
+        fields: int = 1,
+        metadata: int = 0,
+        lenient: bool = False,
     ) -> None:
+        self._required, self._fields, self._inputs = required, fields, fields + metadata
         with ExitStack() as resources:
             self._source = source = Source(path, encoding, resources)
             self.name, self.is_pipe, self.stop = source.name, source.is_pipe, source.stop
             self.format, self.header, self.delimiter = self._choose_format(format), header, ","
-            self.columns, self._batches = self._read(wanted := Wanted(required, header))
+            optional = (
+                self._inputs if lenient and self._inputs > 1 and self.format == "jsonl" else 0
+            )
+            self._wanted = Wanted(required[optional:], header)
+            self.columns, self._batches = self._read(self._wanted)
             self.is_marked = source.is_marked and self.format != "jsonl"
-            self.positions = [self._position(name, wanted) for name in required]
-            if len(set(self.positions)) < len(required):
-                raise source.error(f"{required[-1]!r} is chosen twice; choose different columns")
+            self._locate()
             self._resources = resources.pop_all()
 
     def __exit__(self, *_: object) -> None:
@@ -52,6 +66,8 @@ class Table(AbstractContextManager["Table", None]):
 
     def __iter__(self) -> Iterator[Records]:
         for batch in self._batches:
+            if -1 in self.positions:
+                self._locate()
             good, problem = min(self._faults(batch), default=(batch.size, ""))
             if good:
                 yield batch.head(good) if problem else batch
@@ -66,29 +82,50 @@ class Table(AbstractContextManager["Table", None]):
         """The fraction read so far, or `None` if the size is unknown."""
         return self._source.progress
 
+    @property
+    def absent(self) -> list[str]:
+        return [name for name, at in zip(self._required, self.positions, strict=True) if at < 0]
+
     def rows(self, batch: Records) -> list[tuple[object, ...]]:
         """Return a batch's rows, each with a value for every column."""
         return list(zip(*map(batch.column, range(len(self.columns))), strict=True))
 
-    def texts(self, batch: Records) -> list[str]:
-        """Return the first required column as strings. A null or NaN is an empty text."""
-        if set(map(type, values := batch.column(self.positions[0]))) == {str}:
+    def inputs(self, batch: Records) -> list[Any]:
+        """Return the texts or, with several fields or metadata, a dict for each row."""
+        if self._inputs == 1:
+            return self.texts(batch)
+        columns = [self.texts(batch, field) for field in range(self._fields)]
+        columns += [self._values(batch, index) for index in range(self._fields, self._inputs)]
+        return list(map(dict, map(zip, repeat(self._required), zip(*columns, strict=True))))
+
+    def texts(self, batch: Records, field: int = 0) -> list[str]:
+        """Return the first required column, or another, as strings. A null or NaN is empty."""
+        if set(map(type, values := self._values(batch, field))) == {str}:
             return values
         return ["" if value is None or value != value else str(value) for value in values]
 
+    def _values(self, batch: Records, index: int) -> list[Any]:
+        position = self.positions[index]
+        return batch.column(position) if position >= 0 else [None] * batch.size
+
     def _faults(self, batch: Records) -> Iterator[tuple[int, str]]:
         """The rows that have no text, or a value that can be neither a text nor a label."""
-        for position in self.positions if self.format in ("jsonl", "parquet", "fasttext") else ():
-            key, kinds = self.columns[position], list(map(type, values := batch.column(position)))
+        is_typed = self.format in ("jsonl", "parquet", "fasttext")
+        for index, key in enumerate(self._required if is_typed else ()):
+            kinds = list(map(type, values := self._values(batch, index)))
             if max(map(length_hint, values), default=0) > (most := _delimited.MAX_FIELD):
                 row = next(i for i, value in enumerate(values) if length_hint(value) > most)
                 yield row, f"{key!r} has over {most:,} characters; shorten it"
             for kind in set(kinds) - SCALARS:
-                problem = f"{key!r} holds a {kind.__name__}; make it one string or number"
-                yield kinds.index(kind), problem
-            if self.format == "jsonl" and position == self.positions[0] and type(None) in kinds:
+                if not (self._fields <= index < self._inputs and issubclass(kind, _METADATA)):
+                    problem = f"{key!r} holds a {kind.__name__}; make it one string or number"
+                    yield kinds.index(kind), problem
+            if self.format == "jsonl" and index == 0 and type(None) in kinds:
+                keys = {self.columns[at] for at in self.positions[: self._inputs] if at >= 0}
                 problem = f"the object has no {key!r}; add it, as null if there is no text"
-                yield from ((i, problem) for i, row in enumerate(batch.original) if key not in row)
+                yield from (
+                    (i, problem) for i, x in enumerate(batch.original) if keys.isdisjoint(x)
+                )
 
     def _choose_format(self, format: str | None) -> str:
         source, suffix = self._source, suffix_of(self.name)
@@ -120,9 +157,18 @@ class Table(AbstractContextManager["Table", None]):
         self.delimiter, contents = _delimited.read(source, wanted, self.format)
         return contents
 
-    def _position(self, name: str, wanted: Wanted) -> int:
+    def _locate(self) -> None:
+        self.positions = list(map(self._position, self._required))
+        for index, at in enumerate(self.positions):
+            if at >= 0 and at in self.positions[:index]:
+                problem = f"{self._required[index]!r} is chosen twice; choose different columns"
+                raise self._source.error(problem)
+
+    def _position(self, name: str) -> int:
         if not (positions := find(self.columns, name)):
-            raise wanted.not_found(self._source, [self.columns])
+            if name in self._wanted.names:
+                raise self._wanted.not_found(self._source, [self.columns])
+            return -1
         if len(positions) > 1:
             raise self._source.error(f"{len(positions)} columns are named {name!r}; rename one")
         return positions[0]

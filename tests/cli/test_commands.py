@@ -128,7 +128,7 @@ def test_tune_saves_the_best_model_trained(run, flags):
         ("evaluate train.csv --report nowhere/r.html", 1, "folder is missing"),
         ("evaluate train.csv --model none.rst", 1, "none.rst: No such file"),
         ("evaluate train.csv --delay -1", 2, "--delay"),
-        ("evaluate train.csv --text subject --text text", 2, "--text is given 2 times"),
+        ("evaluate train.csv --label team --label label", 2, "--label is given 2 times"),
         ("evaluate train.csv --text label", 1, "'label' is chosen twice"),
         ("learn train.csv --model a.rst --model=b.rst", 2, "--model is given 2 times"),
         ("predict train.csv --model m.rst -o a.csv --output b.csv", 2, "--output is given 2"),
