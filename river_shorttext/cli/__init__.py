@@ -5,7 +5,7 @@ Commands import River, Numba and the estimators only when they run, so that `--h
 
 import click
 
-from river_shorttext.cli import demo, evaluate, explain, learn, predict, tune
+from river_shorttext.cli import demo, evaluate, explain, learn, pick, predict, tune
 from river_shorttext.cli.errors import OneLineErrors
 
 __all__ = ["main"]
@@ -18,6 +18,7 @@ __all__ = ["main"]
         evaluate.evaluate,
         learn.learn,
         predict.predict,
+        pick.pick,
         explain.explain,
         tune.tune,
     ],

@@ -10,6 +10,7 @@ from river_shorttext.core.progress import progress_bar
 @options.labelled_texts
 @options.model("Start from this saved model. Its file is not changed.", required=False)
 @options.new_model
+@options.descriptions
 @options.chunk_size
 @options.delay
 @options.workers
@@ -19,6 +20,7 @@ def evaluate(
     source: inputs.Input,
     model_path: Path | None,
     new_model: models.NewModel,
+    descriptions: Path | None,
     chunk_size: int,
     delay: int,
     workers: models.Workers,
@@ -29,10 +31,11 @@ def evaluate(
     from river_shorttext.cli.examples import LabelledFile
 
     if page is not None:
-        inputs.check_output(page, input=source.file, model=model_path)
+        inputs.check_output(page, input=source.file, model=model_path, labels=descriptions)
         require("matplotlib", "plot")
     with models.working():
         view = new_model.build_or_load(model_path, source)
+        models.describe(view, descriptions, source.encoding)
         examples = LabelledFile(source, view)
         models.warm_up(view)
         with workers.share(view.model) as learner, progress_bar("Evaluating", 1) as bar:

@@ -11,6 +11,7 @@ from river_shorttext.datasets import Table, TextFile
 from river_shorttext.datasets.text_file import Examples, regrouped
 from river_shorttext.features.batch import pick
 from river_shorttext.features.order import mixed_order
+from river_shorttext.files.pile import Pile
 from river_shorttext.models.protocol import ModelView
 
 BATCH_ROWS = 50_000
@@ -19,7 +20,9 @@ BATCH_ROWS = 50_000
 class LabelledFile:
     """A file's labelled rows, with texts and labels as a model takes them."""
 
-    def __init__(self, source: Input, view: ModelView) -> None:
+    def __init__(self, source: Input, view: ModelView, keeps_unlabelled: bool = False) -> None:
+        self._keeps_unlabelled = keeps_unlabelled
+        self.pile: Pile | None = None
         self._view, classes = view, view.classifier.labels
         self._name = "standard input" if source.path == "-" else source.path
         source = source.read_by(view)
@@ -40,7 +43,9 @@ class LabelledFile:
             yield from zip(inputs, labels, strict=True)
 
     def open(self) -> Table:
-        return self.file.open(self._lenient)
+        """A column of labels that was asked for by name must be there."""
+        needs_labels = not self._keeps_unlabelled or self.file.label != Input.label
+        return self.file.open(self._lenient, needs_labels)
 
     def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
@@ -66,17 +71,18 @@ class LabelledFile:
                 "The rows were grouped by label, so they were interleaved; "
                 "--keep-order turns that off."
             )
-        if rows := self.file.unlabelled:
+        if (rows := self.file.unlabelled) and not self._keeps_unlabelled:
             printing.line(f"Skipped {printing.counted(rows, 'row')} without a label.")
 
     def arrivals(self, table: Table) -> Iterator[Examples]:
         """The rows of the opened file as they are read, some hundreds at a time."""
-        for texts, labels in self.file.labelled(table):
+        self.pile = Pile(table) if self._keeps_unlabelled else None
+        for texts, labels in self.file.labelled(table, self.pile.add if self.pile else None):
             self.labels.add(labels)
             yield self._view.inputs_for(texts), labels
         self.labels.refuse_ids()
         note_absent(table)
-        if not self.labels.rows:
+        if not self.labels.rows and not (self.pile and self.pile.size):
             if self.file.unlabelled:
                 raise ValueError(
                     f"{self._name}: no row has a label in the column {self.file.label!r}"

@@ -10,7 +10,7 @@ from river_shorttext.cli import models, options, printing
 if TYPE_CHECKING:
     from river_shorttext.models.protocol import ModelView
 
-_FACTS = "text", "label", "probability", "rival", "score", "prior", "relabelling"
+_FACTS = "text", "label", "probability", "rival", "score", "encoder", "prior", "relabelling"
 
 
 @options.command

@@ -3,15 +3,18 @@ from typing import Any
 
 import click
 
+import river_shorttext as rst
 from river_shorttext.cli import inputs, models, options, printing, signals
 
 _SHARDED_BATCH_ROWS = 250_000
 
 
 @options.command
-@options.labelled_texts
+@options.labelled_texts_or_none
 @options.model("The model to create, or to continue if it exists.")
 @options.new_model
+@options.descriptions
+@click.option("--unlabelled", is_flag=True, help="Also learn from FILE's rows without a label.")
 @click.option(
     "--checkpoint-every",
     "every_rows",
@@ -35,6 +38,8 @@ def learn(
     source: inputs.Input,
     model_path: Path,
     new_model: models.NewModel,
+    descriptions: Path | None,
+    unlabelled: bool,
     every_rows: int,
     every_seconds: float,
     skip: int,
@@ -44,23 +49,34 @@ def learn(
     """Train a model on FILE and save it.
 
     After an error or Ctrl-C, the model's file is as it was at the last checkpoint. What was read
-    from a pipe is saved first.
+    from a pipe is saved first. With --labels, FILE may be left out.
     """
     from river_shorttext.cli.examples import BATCH_ROWS, LabelledFile
     from river_shorttext.cli.training import Checkpoints, Training
 
-    inputs.check_output(model_path, input=source.file)
+    if not source.path and (descriptions is None or unlabelled):
+        raise click.UsageError("Missing argument 'FILE'.")
+    inputs.check_output(model_path, input=source.file if source.path else None, labels=descriptions)
     with models.locked(model_path), models.working():
         existed = model_path.exists()
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
         view = new_model.build_or_load(model_path if existed else None, source)
-        examples, before = LabelledFile(source, view), view.relabelled
+        guesser = models.for_few_labels(view, "--unlabelled") if unlabelled else None
+        models.describe(view, descriptions, source.encoding)
+        examples, before = LabelledFile(source, view, unlabelled), view.relabelled
         checkpoints = Checkpoints(view.model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else BATCH_ROWS
         try:
-            with workers.share(view.model) as shared, signals.raised():  # after Ray set its own
-                Training(models.view_of(shared).learner, examples, checkpoints, batch_rows).run()
+            if source.path:
+                with workers.share(view.model) as shared, signals.raised():  # after Ray set its own
+                    Training(
+                        models.view_of(shared).learner, examples, checkpoints, batch_rows
+                    ).run()
+            if guesser and examples.pile:
+                guesser.learn_unlabelled(view.inputs_for(examples.pile.inputs()))
+            if guesser or (descriptions and checkpoints.saved <= skip):
+                rst.save(view.model, model_path)
         except BaseException as error:
             error.add_note(str(checkpoints))
             raise
@@ -73,9 +89,10 @@ def learn(
         relabelled = [{"old": old, "new": new} for old, new in changes.items()]
         printing.as_json(facts | examples.facts() | {"relabelled": relabelled})
         return
+    guessed = f" and {examples.file.unlabelled:,} without a label," if unlabelled else ""
     printing.line(
-        f"Learnt {printing.counted(rows, 'row')} and {'updated' if existed else 'created'} "
-        f"{model_path}, which has {printing.counted(classes, 'class')}."
+        f"Learnt {printing.counted(rows, 'row')}{guessed} and "
+        f"{'updated' if existed else 'created'} {model_path}, which has {printing.counted(classes, 'class')}."
     )
     examples.print_facts()
     if changes:

@@ -26,6 +26,7 @@ class NewModel:
 
     pipeline: str = "blend"
     vectors: str | None = None
+    encoder: str | None = None
     max_memory_mb: float = 512
 
     def build(self, source: Input) -> "base.Estimator":
@@ -33,14 +34,17 @@ class NewModel:
             raise click.UsageError(
                 f"--pipeline {self.pipeline} takes one --text and no --metadata; blend takes more"
             )
+        if self.encoder is not None and (self.pipeline != "blend" or self.vectors is not None):
+            raise click.UsageError("--encoder is for --pipeline blend, in place of --vectors")
         if self.pipeline == "bayes":
             if self.vectors is not None:
                 raise click.UsageError("--pipeline bayes counts words and cannot use --vectors")
             return rst.Ngrams() | rst.WeightedNB(max_memory_mb=self.max_memory_mb)
         vectors = None if self.vectors is None else _read_vectors(self.vectors)
         if self.pipeline == "blend":
+            encoder = self.encoder and rst.SentenceEncoder.from_pretrained(self.encoder)
             return rst.ShortTextClassifier(
-                vectors=vectors, max_memory_mb=self.max_memory_mb, **source.record
+                vectors=encoder or vectors, max_memory_mb=self.max_memory_mb, **source.record
             )
         features = rst.Ngrams() if vectors is None else rst.Ngrams() + rst.Word2vecExtender(vectors)
         return features | rst.FTRLOneVsRest(max_memory_mb=self.max_memory_mb)
@@ -87,6 +91,19 @@ def load(path: Path, trained: bool = False) -> "ModelView":
     if trained and not view.last.labels:
         raise ValueError(f"{path} has learnt nothing yet; run `river-shorttext learn` first")
     return view
+
+
+def for_few_labels(view: "ModelView", wanted: str) -> "rst.ShortTextClassifier":
+    if not isinstance(view.model, rst.ShortTextClassifier):
+        raise click.UsageError(f"{wanted} needs a ShortTextClassifier, not {view.model}")
+    return view.model
+
+
+def describe(view: "ModelView", descriptions: Path | None, encoding: str) -> None:
+    if descriptions is not None:
+        from river_shorttext.cli.descriptions import add_labels
+
+        add_labels(for_few_labels(view, "--labels"), descriptions, encoding)
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import click
 
 from river_shorttext.cli.inputs import Input
 from river_shorttext.cli.models import NewModel, Workers
+from river_shorttext.cli.outputs import Output
 
 Command = Callable[..., None]
 Decorator = Callable[[Command], Command]
@@ -94,17 +95,29 @@ def _pipeline(*choices: str, help: str) -> Decorator:
 
 
 texts = _gathered("source", Input, _file, _text, _metadata, _header, _encoding, _format)
-labelled_texts = _gathered(
-    "source",
-    Input,
-    _file,
-    _text,
-    _metadata,
-    _label,
-    _keep_order,
-    _header,
-    _encoding,
-    _format,
+_columns = _text, _metadata, _label, _header, _encoding, _format
+partly_labelled_texts = _gathered("source", Input, _file, *_columns)
+labelled_texts = _gathered("source", Input, _file, *_columns, _keep_order)
+labelled_texts_or_none = _gathered(
+    "source", Input, click.argument("path", metavar="[FILE]", default=""), *_columns, _keep_order
+)
+output = _gathered(
+    "output",
+    Output,
+    click.option(
+        "--output",
+        "-o",
+        "given",
+        type=FILE,
+        help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. By default, standard output.",
+    ),
+    click.option("--json", "as_json", is_flag=True, help="Write JSON Lines."),
+)
+descriptions = click.option(
+    "--labels",
+    "descriptions",
+    type=FILE,
+    help="Classes to add: a table of label and description, or a 'name: description' on each line.",
 )
 new_model = _gathered(
     "new_model",
@@ -119,6 +132,11 @@ new_model = _gathered(
         "--vectors",
         metavar="SOURCE",
         help="Word vectors for a new model: a file, or a Hugging Face model's folder or name.",
+    ),
+    click.option(
+        "--encoder",
+        metavar="SOURCE",
+        help="A sentence encoder for a new model, such as Xenova/all-MiniLM-L6-v2, or its folder.",
     ),
     _memory,
 )

@@ -3,13 +3,14 @@
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import compress
 from typing import Any
 
 from river.datasets import base
 
 from river_shorttext.files.errors import DataError
+from river_shorttext.files.records import Records
 from river_shorttext.files.table import Table
 
 Examples = tuple[list[Any], list[Any]]  # inputs and their labels
@@ -80,7 +81,7 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         with self.open() as table:
             yield from regrouped(self.labelled(table), size)
 
-    def open(self, lenient: bool = False) -> Table:
+    def open(self, lenient: bool = False, needs_labels: bool = True) -> Table:
         """Start a pass."""
         if self.path == "-" and self._started:
             raise DataError("standard input: it can be read only once; save it to a file first")
@@ -88,18 +89,25 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         layout: dict[str, Any] = {"encoding": self.encoding, "format": self.format}
         layout |= {"fields": len(self.fields), "metadata": len(self.metadata), "lenient": lenient}
         names = [*self.fields, *self.metadata, self.label]
-        return Table(self.path, names, header=self.header, **layout)
+        return Table(self.path, names, header=self.header, optional=not needs_labels, **layout)
 
-    def labelled(self, table: Table) -> Iterator[Examples]:
-        """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read."""
+    def labelled(
+        self, table: Table, unlabelled: Callable[[Records, list[int]], None] | None = None
+    ) -> Iterator[Examples]:
+        """Yield `(texts, labels)` for each batch of the opened table, as soon as it is read.
+
+        `unlabelled` is told which of a batch's rows are left out.
+        """
         spellings = Spellings(self.classes)
         for batch in table:
-            texts, labels = table.inputs(batch), batch.column(table.positions[-1])
+            texts, labels = table.inputs(batch), table.values(batch, -1)
             if self.n_features == 1 and not isinstance(self.text, str):
                 texts = [{self.fields[0]: text} for text in texts]
             if respelt := spellings.changes(labels):
                 labels = list(map(respelt.get, labels, labels))
                 keep = [label is not None for label in labels]
+                if unlabelled:
+                    unlabelled(batch, [row for row, kept in enumerate(keep) if not kept])
                 texts, labels = list(compress(texts, keep)), list(compress(labels, keep))
             self.unlabelled += batch.size - len(labels)
             self.progress = table.progress

@@ -77,7 +77,9 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Itera
 def as_lines(part: Labelled) -> str:
     is_json = part.table.format == "jsonl"
     names, own = ([], []) if is_json else (part.distinct_columns(), part.values())
-    rows = map(dict, map(zip, repeat(names + part.added), zip(*own, *part.answers(), strict=True)))
+    rows = map(
+        dict, map(zip, repeat(names + part.added), zip(*own, *part.listed_answers(), strict=True))
+    )
     lines = (line for batch in part.batches for line in str(batch.text).split("\n")[: batch.size])
     return "\n".join([*(map(_extended, lines, rows) if is_json else map(_encode, rows)), ""])
 

@@ -75,7 +75,8 @@ def _as_arrow(part: Labelled) -> Any:
         columns = pyarrow.Table.from_batches([b.original[: b.size] for b in part.batches])
     else:
         columns = pyarrow.table(part.values(), part.distinct_columns())
-    kinds = [pyarrow.array(part.classes).type, pyarrow.float64()] * len(part.ranks)
-    for name, values, kind in zip(part.added, part.answers(), kinds, strict=True):
+    label_type = pyarrow.array(part.classes or [""]).type
+    for name, values in zip(part.added, part.answers, strict=True):
+        kind = label_type if isinstance(values, list) else pyarrow.float64()
         columns = columns.append_column(name, pyarrow.array(values, kind))
     return columns

@@ -105,7 +105,7 @@ def _rows(parts: Iterable[Labelled]) -> Iterator[Iterable[Any]]:
             own: Iterable[Any] = chain.from_iterable(batch.original for batch in part.batches)
         else:
             own = zip(*part.values(), strict=True)
-        yield from map(chain, own, zip(*part.answers(), strict=True))
+        yield from map(chain, own, zip(*part.listed_answers(), strict=True))
 
 
 def _write_cell(sheet: Any, at: tuple[int, int], value: Any, style: Any) -> Any:

@@ -16,7 +16,7 @@ from river_shorttext.files.records import Records
 WIDE = 100  # with more columns, predicting is too small a share of the work to read ahead for it
 STEPS = 10_000  # confidence is given to four decimals
 
-Ranks = list[tuple[list[Any], Floats]]  # each row's best label and its probability, then the next
+Answer = list[Any] | Floats  # a column of labels, or of numbers from 0 to 1
 
 
 class Layout(Protocol):
@@ -30,13 +30,13 @@ class Layout(Protocol):
 
 @dataclass(frozen=True)
 class Labelled:
-    """Consecutive batches of a table, and labels with their confidence for each of their rows."""
+    """Consecutive batches of a table, and some columns of answers for their rows."""
 
     table: Layout
     columns: list[str]  # those that the table had by then
     added: list[str]  # what the answers are called
     batches: list[Records]
-    ranks: Ranks  # a label is None where the model was in doubt
+    answers: list[Answer]  # a label is None where the model was in doubt
     classes: Sequence[Any]
 
     def distinct_columns(self) -> list[str]:
@@ -50,8 +50,8 @@ class Labelled:
         pieces = ([batch.column(i) for batch in self.batches] for i in range(len(self.columns)))
         return list(map(list, map(chain.from_iterable, pieces)))
 
-    def answers(self) -> list[list[Any]]:
-        return [column for labels, shares in self.ranks for column in (labels, shares.tolist())]
+    def listed_answers(self) -> list[list[Any]]:
+        return [each if isinstance(each, list) else each.tolist() for each in self.answers]
 
 
 def as_cell(value: Any) -> str:

@@ -20,6 +20,19 @@ class Records:
     def head(self, n: int) -> "Records":
         return replace(self, size=n, column=lambda i: self.column(i)[:n])
 
+    def take(self, rows: list[int], width: int) -> "Records":
+        """A copy of some rows, which does not keep the others in memory."""
+
+        def chosen(values: Any) -> Any:
+            return values.take(rows) if hasattr(values, "take") else [values[row] for row in rows]
+
+        columns, nothing = [chosen(self.column(i)) for i in range(width)], [None] * len(rows)
+        original = None if self.original is None else chosen(self.original)
+        text = self.text and "\n".join([*chosen(self.text.split("\n")), ""])
+        return Records(
+            len(rows), lambda i: columns[i] if i < width else nothing, str, original, text
+        )
+
 
 def until_bad(rows: Iterable[Any]) -> Iterator[list[Any]]:
     """Yield one list of the rows. An error waits for those before it: a pipe is read only once."""

@@ -32,7 +32,7 @@ class Table(AbstractContextManager["Table", None]):
 
     A record takes the first `fields` of them as texts, and the next `metadata` as they are. If it
     is `lenient`, JSON need not have all of those keys, and `absent` lists any that it has not had
-    so far. The rest is as for `TextFile`.
+    so far. Any format may lack the last few, if they are `optional`. The rest is as for `TextFile`.
     """
 
     def __init__(
@@ -46,16 +46,15 @@ class Table(AbstractContextManager["Table", None]):
         fields: int = 1,
         metadata: int = 0,
         lenient: bool = False,
+        optional: int = 0,
     ) -> None:
         self._required, self._fields, self._inputs = required, fields, fields + metadata
         with ExitStack() as resources:
             self._source = source = Source(path, encoding, resources)
             self.name, self.is_pipe, self.stop = source.name, source.is_pipe, source.stop
             self.format, self.header, self.delimiter = self._choose_format(format), header, ","
-            optional = (
-                self._inputs if lenient and self._inputs > 1 and self.format == "jsonl" else 0
-            )
-            self._wanted = Wanted(required[optional:], header)
+            first = self._inputs if lenient and self._inputs > 1 and self.format == "jsonl" else 0
+            self._wanted = Wanted(required[first : len(required) - optional], header)
             self.columns, self._batches = self._read(self._wanted)
             self.is_marked = source.is_marked and self.format != "jsonl"
             self._locate()
@@ -84,7 +83,11 @@ class Table(AbstractContextManager["Table", None]):
 
     @property
     def absent(self) -> list[str]:
-        return [name for name, at in zip(self._required, self.positions, strict=True) if at < 0]
+        return [
+            name
+            for name, at in zip(self._required[: self._inputs], self.positions, strict=False)
+            if at < 0
+        ]
 
     def rows(self, batch: Records) -> list[tuple[object, ...]]:
         """Return a batch's rows, each with a value for every column."""
@@ -95,16 +98,16 @@ class Table(AbstractContextManager["Table", None]):
         if self._inputs == 1:
             return self.texts(batch)
         columns = [self.texts(batch, field) for field in range(self._fields)]
-        columns += [self._values(batch, index) for index in range(self._fields, self._inputs)]
+        columns += [self.values(batch, index) for index in range(self._fields, self._inputs)]
         return list(map(dict, map(zip, repeat(self._required), zip(*columns, strict=True))))
 
     def texts(self, batch: Records, field: int = 0) -> list[str]:
         """Return the first required column, or another, as strings. A null or NaN is empty."""
-        if set(map(type, values := self._values(batch, field))) == {str}:
+        if set(map(type, values := self.values(batch, field))) == {str}:
             return values
         return ["" if value is None or value != value else str(value) for value in values]
 
-    def _values(self, batch: Records, index: int) -> list[Any]:
+    def values(self, batch: Records, index: int) -> list[Any]:
         position = self.positions[index]
         return batch.column(position) if position >= 0 else [None] * batch.size
 
@@ -112,7 +115,7 @@ class Table(AbstractContextManager["Table", None]):
         """The rows that have no text, or a value that can be neither a text nor a label."""
         is_typed = self.format in ("jsonl", "parquet", "fasttext")
         for index, key in enumerate(self._required if is_typed else ()):
-            kinds = list(map(type, values := self._values(batch, index)))
+            kinds = list(map(type, values := self.values(batch, index)))
             if max(map(length_hint, values), default=0) > (most := _delimited.MAX_FIELD):
                 row = next(i for i, value in enumerate(values) if length_hint(value) > most)
                 yield row, f"{key!r} has over {most:,} characters; shorten it"

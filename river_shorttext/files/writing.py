@@ -72,10 +72,12 @@ def _delimited(part: Labelled, format: str, is_first: bool) -> str:
                 is_odd = delimiter in text or '"' in text or "\n" in text or "\r" in text
                 lines.append(as_line(row) if is_odd else delimiter.join(row))
     cells = {label: as_line(guarded([as_cell(label)])) for label in part.classes} | {None: ""}
-    answers: list[Iterable[str]] = []
-    for labels, confidence in part.ranks:
-        steps = np.rint(confidence * STEPS).astype(np.int64)
-        answers += map(cells.__getitem__, labels), DECIMALS[steps].tolist()
+    answers = [
+        map(cells.__getitem__, each)
+        if isinstance(each, list)
+        else DECIMALS[np.rint(each * STEPS).astype(np.int64)].tolist()
+        for each in part.answers
+    ]
     header = [as_line(guarded(part.columns + part.added))] if is_first and table.header else []
     rows = map(delimiter.join, zip(lines, *answers, strict=True))
     return "\ufeff" * (is_first and table.is_marked) + "\n".join([*header, *rows, ""])
