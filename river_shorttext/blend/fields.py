@@ -45,9 +45,7 @@ class Fields(NamedTuple):
                 slopes[field] = slope_along(
                     turn.table, turn.scores[CHOSEN], turn.scores[BLEND], now.target
                 )
-                sizes[field] = 0
-                for value in turn.known[start:stop]:
-                    sizes[field] += value
+                sizes[field] = turn.known[start:stop].sum()
             trust.adjust(self.field_trust, slopes, sizes, now.fairness * min(now.weight, 1.0))
 
 

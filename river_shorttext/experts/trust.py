@@ -9,6 +9,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats, Ids
 from river_shorttext.core.compiling import anywhere, inline
+from river_shorttext.core.lanes import LANES, load, ones_before, store
 from river_shorttext.text._records import field_span
 
 _RATE, _FADING, _LEAST = 0.4, 0.999, 0.02
@@ -20,29 +21,31 @@ def first_trust(fields: int) -> Floats:
 
 
 @anywhere
-def gain_of(trust: Floats, notes: Ids, field: int) -> float:
-    """A field's trust, relative to the best field that is not empty."""
-    best = trust[0, field]
-    for other in range(trust.shape[1]):
-        start, _, stop = field_span(notes, other, trust.shape[1])
-        best = max(best, trust[0, other] * (stop > start))
-    return float(trust[0, field] / best)
-
-
-@anywhere
-def weigh(trust: Floats, notes: Ids, values: Array) -> None:
-    """Multiply each feature's value by its field's gain."""
+def best_present(trust: Floats, notes: Ids) -> float:
+    """The highest trust in a field that is not empty. A field's gain is relative to that."""
+    best = _LEAST
     for field in range(trust.shape[1]):
         start, _, stop = field_span(notes, field, trust.shape[1])
-        _scale(values[start:stop], gain_of(trust, notes, field))
+        best = max(best, trust[0, field] * (stop > start))
+    return best
+
+
+@inline
+def weigh(trust: Floats, notes: Ids, values: Array) -> None:
+    """Multiply each feature's value by its field's gain. `values` must run on for LANES more."""
+    per_best = 1 / best_present(trust, notes)
+    for field in range(trust.shape[1]):
+        start, _, stop = field_span(notes, field, trust.shape[1])
+        _scale(values, start, stop, trust[0, field] * per_best)
 
 
 @inline
 def restore_own_words(trust: Floats, notes: Ids, values: Array) -> None:
     """They are learnt in full, so that a field can earn trust. They mislead no other field."""
+    best = best_present(trust, notes)
     for field in range(trust.shape[1]):
         _, own, stop = field_span(notes, field, trust.shape[1])
-        _scale(values[own:stop], 1 / gain_of(trust, notes, field))
+        _scale(values, own, stop, best / trust[0, field])
 
 
 @inline
@@ -65,7 +68,9 @@ def adjust(trust: Floats, slopes: Array, sizes: Array, weight: float) -> None:
         trust[0, field] = max(trust[0, field] / best, _LEAST)
 
 
-@anywhere
-def _scale(values: Array, factor: float) -> None:
-    for at in range(len(values)):
-        values[at] *= np.float32(factor)
+@inline
+def _scale(values: Array, start: int, stop: int, factor: float) -> None:
+    """In the same lanes as the experts read, or else the processor would wait for the stores."""
+    for first in range(start & -LANES, stop, LANES):
+        inside = ones_before(stop - first) - ones_before(start - first)
+        store(values, first, load(values, first) * (inside * factor + (1 - inside)))

@@ -19,7 +19,7 @@ from river_shorttext.embedding.embedder import Encoder
 from river_shorttext.embedding.vectors import WordVectors
 from river_shorttext.experts.ngram_blend import NgramBlend
 from river_shorttext.experts.prior import Prior
-from river_shorttext.experts.trust import weigh
+from river_shorttext.experts.trust import best_present
 from river_shorttext.experts.turn import FIRST_EXPERT, LEANING, SCALES, TILT, VOTES
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import explanation
@@ -28,7 +28,7 @@ from river_shorttext.models.explanation import Explanation, Field, Value, Word
 from river_shorttext.store.lookup import Step
 from river_shorttext.store.table import FeatureTable
 from river_shorttext.text import Ngrams, single, tokenizer, tracing
-from river_shorttext.text._records import sections
+from river_shorttext.text._records import field_span, sections
 from river_shorttext.text.records import Reader
 
 Lead = Callable[[Rows], float]
@@ -102,11 +102,14 @@ def explain(model: Blend, x: Any, between: tuple[Any, Any] | None = None) -> Exp
 
 def text_features(row: Rows, field_trust: Floats | None) -> Rows:
     """Those of a row, with the values that the experts see."""
-    ids, values = row.ids[: row.offsets[1]], row.values[: row.offsets[1]].astype(np.float32)
+    ids, values = row.ids[: row.offsets[1]], row.values.copy()
     size, first_note, first_key = sections(ids, row.values)
     if field_trust is not None:
-        weigh(field_trust, ids[first_note:first_key], values)
-    return Rows(ids, values.astype(np.float64), np.array([0, size]), row.vectors)
+        notes, trust = ids[first_note:first_key], field_trust[0]
+        for field, gain in enumerate(trust / best_present(field_trust, notes)):
+            start, _, stop = field_span(notes, field, len(trust))
+            values[start:stop] *= gain
+    return Rows(ids, values, np.array([0, size]), row.vectors)
 
 
 def fields_of(words: list[Word], spans: dict[Any, tuple[int, int]]) -> tuple[Field, ...]:

@@ -8,7 +8,7 @@ A row holds, in this order:
     the keys           for the record if it has metadata, and for its texts; both of value -1
 
 A note has the value 0, so no table stores it. Its id is twice the position, and so even, which no
-feature's id is. A record without any words has no keys.
+feature's id is. Its upper half counts a field's own words. A record without words has no keys.
 """
 
 import math
@@ -24,10 +24,9 @@ from river_shorttext.text._ngrams import text_id
 from river_shorttext.text._scan import Tokens
 from river_shorttext.text.metadata import CATEGORY, MISSING
 
-OWN_WORDS, _OWN_VALUE = 32, 0.6
+_FEWEST_OWN, _MOST_OWN, _OWN_VALUE = 4, 32, 0.6
 # A field says what it is about early on. The n-grams after the opening ones count less and less.
 _OPENING, _FAINTEST = 50, 0.2
-_FADING = np.minimum(np.sqrt(_OPENING / np.arange(1, _OPENING / _FAINTEST**2 + 1)), 1)
 
 # A range is all floats that agree in their sign, their exponent and so many bits after it.
 _PRECISIONS = np.array([-11, -2, 0, 2, 4, 7, 10, 13, 16, 19, 22, 52])
@@ -47,19 +46,26 @@ class Layout(NamedTuple):
 
     @property
     def notes(self) -> int:
-        return 2 * self.fields + self.columns
+        return self.fields + self.columns
 
     def most_added(self, tokens: int, records: int) -> int:
         """How many more features than n-grams so many records can have."""
-        own = min(tokens, records * self.fields * OWN_WORDS)
+        own = min(tokens, records * self.fields * _MOST_OWN)
         return own + records * (self.columns * RANGES + self.notes + 2)
+
+
+@anywhere
+def own_words(ngrams: int, fields: int) -> int:
+    """How many of a field's first words are its own. More would cost time, and gain nothing."""
+    return min(max(2 * ngrams // 5, _FEWEST_OWN), _MOST_OWN) if fields > 1 else 0
 
 
 @anywhere
 def field_span(notes: Ids, field: int, fields: int) -> tuple[int, int, int]:
     """Where a field starts, where its own words start, and where those stop."""
-    at = len(notes) - 2 * (fields - field)
-    return _position(notes[at - 1]) if field else 0, _position(notes[at]), _position(notes[at + 1])
+    at = len(notes) - fields + field
+    stop, own_words = _position(notes[at]), np.int64(notes[at]) >> 32
+    return _position(notes[at - 1]) if field else 0, stop - own_words, stop  # type: ignore[return-value]
 
 
 @anywhere
@@ -81,7 +87,7 @@ def column_span(notes: Ids, column: int) -> tuple[int, int]:
 
 @anywhere
 def _position(note: np.uint64) -> int:
-    return np.int64(note) >> 1  # type: ignore[return-value]
+    return (np.int64(note) & 0xFFFFFFFF) >> 1  # type: ignore[return-value]
 
 
 class Sources(NamedTuple):
@@ -95,7 +101,7 @@ class Sources(NamedTuple):
 
 
 def sources_for(texts: Tokens, ngrams: Rows, codes: Ids, layout: Layout) -> Sources:
-    ends, seen = np.empty(layout.notes, np.uint64), np.empty(8 * OWN_WORDS, np.int32)
+    ends, seen = np.empty(layout.notes, np.uint64), np.empty(8 * _MOST_OWN, np.int32)
     return Sources(texts, ngrams, codes, ends, seen)
 
 
@@ -110,13 +116,13 @@ def assemble(sources: Sources, layout: Layout, out: Rows) -> None:
         for field in range(layout.fields):
             text = field * records + record
             tokens = texts.tokens[texts.offsets[text] : texts.offsets[text + 1]]
-            size += _copy(ngrams, text, layout.fields > 1, out.ids[size:], out.values[size:])
-            ends[layout.columns + 2 * field] = size - start
+            copied = _copy(ngrams, text, layout.fields > 1, out.ids[size:], out.values[size:])
+            size += copied
             own, first = _OWN + np.uint64(2 * field), size
-            for token in tokens[: OWN_WORDS if layout.fields > 1 else 0]:
+            for token in tokens[: own_words(copied, layout.fields)]:
                 out.values[size] = _OWN_VALUE
                 size += place(out.ids, first, size, chain(own, token.hash), seen) == size
-            ends[layout.columns + 2 * field + 1] = size - start
+            ends[layout.columns + field] = size - start + ((size - first) << 31)
             key = chain(key + own, text_id(tokens)) if len(tokens) else key
         whole = key
         for column in range(layout.columns):
@@ -140,10 +146,11 @@ def _copy(ngrams: Rows, text: int, is_one_of_many: bool, ids: Ids, values: Float
     """Among several fields, an n-gram counts once at most, or else a pasted log would decide."""
     span = slice(ngrams.offsets[text], ngrams.offsets[text + 1])
     own_ids, own_values = ngrams.ids[span], ngrams.values[span]
+    most = 1.0 if is_one_of_many else math.inf
     for at in range(len(own_ids)):
-        ids[at], values[at] = own_ids[at], own_values[at]
-    for at in range(len(own_ids) if is_one_of_many else 0):
-        values[at] = min(values[at], 1.0) * _FADING[min(at, len(_FADING) - 1)]
+        ids[at], values[at] = own_ids[at], min(own_values[at], most)
+    for at in range(_OPENING, len(own_ids) if is_one_of_many else 0):
+        values[at] *= max(math.sqrt(_OPENING / at), _FAINTEST)
     return len(own_ids)
 
 

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial
-from itertools import accumulate, chain
+from functools import partial, reduce
+from itertools import accumulate
+from operator import iadd
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
@@ -125,7 +126,7 @@ class Reader:
         )
 
     def _rows_of(self, records: Records, chosen: Chosen) -> Rows:
-        texts = list(chain.from_iterable(pick(field.texts, chosen) for field in records.fields))
+        texts = reduce(iadd, (pick(field.texts, chosen) for field in records.fields))
         lengths = np.concatenate([field.lengths[chosen] for field in records.fields])
         tokens, size = tokenizer.scan(texts, lengths), len(texts) // len(self.fields)
         ngrams, codes = many.rows_of(tokens, self._ngrams), records.codes[:, chosen].copy()

@@ -9,7 +9,7 @@ from river_shorttext.core.arrays import Array
 from river_shorttext.features.rows import Rows
 from river_shorttext.text import single
 from river_shorttext.text._ngrams import OCCURRENCE
-from river_shorttext.text._records import OWN_WORDS
+from river_shorttext.text._records import own_words
 from river_shorttext.text.metadata import MISSING
 from river_shorttext.text.records import Reader, joined
 from river_shorttext.text.tokenizer import Token, tokenize
@@ -27,7 +27,8 @@ def traced(reader: Reader, x: Any) -> Traced:
     tokens, traces, spans, features, start = list[Token](), [], {}, 0, 0
     for name, text in zip(reader.fields, texts, strict=True):
         own, reading = tokenize(text), single.read(text, recipe, traced=True)
-        words = _own_words(own[: OWN_WORDS * (len(texts) > 1)], reading.row.offsets.item(1))
+        ngrams = reading.row.offsets.item(1)
+        words = _occurrences(own[: own_words(ngrams, len(texts))], ngrams)
         trace = np.concatenate([reading.trace, words])
         count = trace["feature"].max(initial=-1) + 1
         trace["feature"] += features
@@ -47,7 +48,8 @@ def single_values(reader: Reader, x: Any) -> Iterator[tuple[Any, Any, Rows]]:
             yield name, x[name], reader.row_of(reader.input_for("") | {name: x[name]})
 
 
-def _own_words(tokens: list[Token], first: int) -> Array:
+def _occurrences(tokens: list[Token], first: int) -> Array:
+    """Of words whose features are numbered from `first`."""
     numbers: dict[str, int] = {}
     features = (first + numbers.setdefault(token.text, len(numbers)) for token in tokens)
     return np.array([(feature, at, at, 0, 0) for at, feature in enumerate(features)], OCCURRENCE)
