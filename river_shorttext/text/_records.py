@@ -27,6 +27,7 @@ from river_shorttext.text.metadata import CATEGORY, MISSING
 _FEWEST_OWN, _MOST_OWN, _OWN_VALUE = 4, 32, 0.6
 # A field says what it is about early on. The n-grams after the opening ones count less and less.
 _OPENING, _FAINTEST = 50, 0.2
+_FULL_VOICE = 30  # the most that the squares of its values add up to
 
 # A range is all floats that agree in their sign, their exponent and so many bits after it.
 _PRECISIONS = np.array([-11, -2, 0, 2, 4, 7, 10, 13, 16, 19, 22, 52])
@@ -122,6 +123,8 @@ def assemble(sources: Sources, layout: Layout, out: Rows) -> None:
             for token in tokens[: own_words(copied, layout.fields)]:
                 out.values[size] = _OWN_VALUE
                 size += place(out.ids, first, size, chain(own, token.hash), seen) == size
+            if layout.fields > 1 and size - first + copied > _FULL_VOICE:
+                _temper(out.values[first - copied : size])
             ends[layout.columns + field] = size - start + ((size - first) << 31)
             key = chain(key + own, text_id(tokens)) if len(tokens) else key
         whole = key
@@ -152,6 +155,16 @@ def _copy(ngrams: Rows, text: int, is_one_of_many: bool, ids: Ids, values: Float
     for at in range(_OPENING, len(own_ids) if is_one_of_many else 0):
         values[at] *= max(math.sqrt(_OPENING / at), _FAINTEST)
     return len(own_ids)
+
+
+@inline
+def _temper(values: Floats) -> None:
+    """Until a long field has earned more trust, it says no more than a sentence would."""
+    squares = 0.0
+    for value in values:
+        squares += value * value
+    for at in range(len(values) if squares > _FULL_VOICE else 0):
+        values[at] *= math.sqrt(_FULL_VOICE / squares)
 
 
 @inline
