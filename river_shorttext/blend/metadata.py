@@ -4,6 +4,7 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.blend import repeats
+from river_shorttext.blend.mixer import untested
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, Lanes, double, load, log, single, store, total
@@ -18,10 +19,11 @@ from river_shorttext.text._records import RANGES, column_span
 
 _VALUES, _SQUARES = range(2)  # of the gradients
 _TRUST = RANGES  # it follows the smoothings
-_FIRST_SMOOTHINGS = [8.0] + [30.0] * (RANGES - 1)  # in rows
+_FIRST_SMOOTHINGS = [20.0] + [60.0] * (RANGES - 1)  # in rows
 _LEAST_SMOOTHING, _MOST_SMOOTHING, _MOST_TRUST = 0.3, 1e5, 2.0
 _SMOOTHING_RATE, _TRUST_RATE, _FADING = 0.7, 0.2, 0.9995
 _DISPUTED = 5.0  # a text counts each time if one in so many of its labels differs
+_UNPROVEN = 0.1  # the smoothing that a row adds if it cannot test a number
 _FLOOR = 0.01  # no value rules a class out
 _MEMORY = 2.0**-9  # of `max_count`: a value's counts are halved sooner, as its meaning may drift
 
@@ -38,7 +40,9 @@ class Metadata(NamedTuple):
 
     @staticmethod
     def of(columns: int) -> "Metadata":
-        return Metadata(np.tile([[*_FIRST_SMOOTHINGS, 0.5], [1.0] * (RANGES + 1)], (columns, 1, 1)))
+        return Metadata(
+            np.tile([[*_FIRST_SMOOTHINGS, 0.35], [1.0] * (RANGES + 1)], (columns, 1, 1))
+        )
 
     @staticmethod
     def declares() -> list[Statistic]:
@@ -99,11 +103,16 @@ class Metadata(NamedTuple):
         if not now.is_news:
             weight *= min(max(_DISPUTED * repeats.dissent(turn, now.text), 0.0), 1.0)
         fairness = now.mixed * (1 - now.prior_caution) if now.counted else now.fairness
-        tested = fairness * min(weight, 1.0) * (table.classes > 1 and is_new)
+        tested = min(weight, 1.0) * (table.classes > 1 and is_new)
         for column in range(len(self.column_trust)):
             start, stop = column_span(turn.notes, column)
             if tested and stop > start:
-                _test(turn, start, stop, self.column_trust[column], tested)
+                own = self.column_trust[column]
+                _adjust_trust(turn, start, stop, own, tested * fairness)
+                _adjust_smoothings(turn, start, stop, own, tested * fairness)
+                # In a run of one label, any clock or counter seems to tell it.
+                for depth in range(1, RANGES):
+                    own[_VALUES, depth] += _UNPROVEN * (1 - now.mixed) * untested(state)
             _count(turn, start, stop, weight)
         table.totals[state.records, now.target] += weight * (1 - now.prior_caution)
 
@@ -150,13 +159,19 @@ def _tilt(turn: Turn, blend: Floats) -> int:
 
 
 @inline
-def _test(turn: Turn, start: int, stop: int, own: Floats, weight: float) -> None:
-    """AdaGrad steps: on the trust for the blend's loss, and on each smoothing for its range's."""
-    table, target, records = turn.table, turn.now.target, turn.table.totals[turn.state.records]
+def _adjust_trust(turn: Turn, start: int, stop: int, own: Floats, weight: float) -> None:
+    """An AdaGrad step for the blend's loss."""
+    table, target = turn.table, turn.now.target
     _log_ratios(turn, start, stop, turn.scores[CHOSEN])
     slope = slope_along(table, turn.scores[CHOSEN], turn.scores[turn.now.blend], target)
     trust = own[_VALUES, _TRUST] - _TRUST_RATE * _step(own, _TRUST, slope * weight)
     own[_VALUES, _TRUST] = min(max(trust, 0.0), _MOST_TRUST)
+
+
+@inline
+def _adjust_smoothings(turn: Turn, start: int, stop: int, own: Floats, weight: float) -> None:
+    """One for the loss of each range's own shares."""
+    table, target, records = turn.table, turn.now.target, turn.table.totals[turn.state.records]
     share = (records[target] + 0.5) / (line_sum(table, records) + table.classes / 2)
     for depth in range(stop - start):
         count, smoothing = turn.counts[start + depth], own[_VALUES, depth]
@@ -180,6 +195,7 @@ def _step(own: Floats, at: int, slope: float) -> float:
 @inline
 def _count(turn: Turn, start: int, stop: int, weight: float) -> None:
     table, state, now = turn.table, turn.state, turn.now
+    most = state.max_count * (_MEMORY if now.fairness > 0.5 else 1)  # a run must not push all out
     for at in range(start, stop):
         place = turn.features.places[at]
         if not turn.features.values[at]:  # it has no place in the table
@@ -190,5 +206,5 @@ def _count(turn: Turn, start: int, stop: int, weight: float) -> None:
         if weight:
             amount = weight * share_learnt(count, now.prior_caution)
             add_to(table, place, state.counts, now.target, amount)
-        if count > state.max_count * _MEMORY:
-            halve(table, place, state.counts, state.max_count * _MEMORY)
+        if count > most:
+            halve(table, place, state.counts, most)

@@ -1,4 +1,4 @@
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -115,24 +115,30 @@ class Mixer(NamedTuple):
         if not now.is_test or (at and not now.has_vector):
             return
         blend = turn.scores[WHOLE_BLEND if at else BLEND]
-        untested, sureness = 1 / (1 + (state.tests / _WELL_TESTED) ** 2), blend[now.top]
+        sureness = blend[now.top]
         expected, due = _expectations(self, turn, blend), _scores_of(self, turn, now.target)
         gradients = (expected - due) * now.fairness
         if now.mistake and now.target != now.top and sureness < 0.9999:
             others = (expected - _scores_of(self, turn, now.top) * sureness) / (1 - sureness)
-            gradients += (others - due) * (now.mistake * untested)
+            gradients += (others - due) * (now.mistake * untested(state))
         gradients *= load(turn.scores[SCALES], FIRST_EXPERT + at) * now.weight
         squares = load(state.squared_gradients, at) + gradients * gradients
         trust = load(state.trust, at) - gradients * _RATE / sqrt(squares + 1)
         usual, settled = _first_weight(turn.table.classes), maximum(trust, _LEAST_WEIGHT)
         lacking = maximum(max(usual, _USUAL_WEIGHT) - settled, 0)
-        settled += lacking * (_SETTLING * (1 - now.fairness) * untested)
+        settled += lacking * (_SETTLING * (1 - now.fairness) * untested(state))
         tested, variances = min(now.fairness * now.weight, 1.0), load(state.variances, at)
         store(state.trust, at, trust + (settled - trust) * load(state.is_scaled, at))
         store(state.squared_gradients, at, squares)
         variances += (load(turn.scores[VARIANCES], at) - variances) * tested
         store(state.variances, at, variances)
         state.tests += 0 if at else tested
+
+
+@inline
+def untested(state: Any) -> float:
+    """From 1, before any fair test, down to 0."""
+    return float(1 / (1 + (state.tests / _WELL_TESTED) ** 2))
 
 
 @anywhere

@@ -51,6 +51,7 @@ class Counts(NamedTuple):
             Statistic("rows", "class"),
             Statistic("mass", "class"),  # the sum of its counts
             constant("bland", 0.02),  # the squared weight of a feature that tells nothing
+            constant("mass_spared", 0.0),  # the share that a row which may mislead leaves out
             constant("max_count", 2.0**20),  # counts are halved here, as float32 stops at 2**24
         ]
 
@@ -86,7 +87,7 @@ class Counts(NamedTuple):
         if not now.counted:
             spare_known(turn, features.values)
             mass = count(table, features, features.values, state.counts, now.target, now.weight)
-            table.totals[state.mass, now.target] += mass
+            table.totals[state.mass, now.target] += mass * (1 - state.mass_spared * now.caution)
             table.totals[state.rows, now.target] += now.weight * (1 - now.prior_caution)
 
 

@@ -103,6 +103,27 @@ def test_trust_follows_the_field_that_tells(classes):
     assert hits(model, swapped, labels[3000:]) > alone - 0.04
 
 
+def test_corrections_alone_show_which_field_tells():
+    records, labels = tickets(4000, 5)
+    model = rst.ShortTextClassifier(["subject", "body"])
+    for x, y in zip(records, labels, strict=True):
+        if model.predict_one(x) != y:
+            model.learn_one(x, y)
+    subject, body = model.learnt_state()["arrays"]["field_trust"][0]
+    assert body < subject / 3
+
+
+def test_a_counter_in_sorted_rows_is_not_believed():
+    texts, labels = text_stream(4000)
+    model, X = with_values(texts, row=list(range(4000)))
+    frame, plain = pd.DataFrame(X).assign(label=labels), rst.ShortTextClassifier("text")
+    train, test = frame[:3000].sort_values("label", kind="stable"), frame[3000:]
+    for each in model, plain:
+        each.learn_many(train, train["label"], keep_order=True)
+    right, without = ((each.predict_many(test) == test["label"]).mean() for each in (model, plain))
+    assert right > without - 0.02
+
+
 @pytest.mark.parametrize(
     "scale",
     [
