@@ -91,3 +91,16 @@ def random_vectors(words=150, dim=12):
     """Vectors for most of the shared words of `text_stream`, and none of the telling ones."""
     matrix = np.random.default_rng(0).normal(size=(words, dim))
     return rst.WordVectors([f"word{index}" for index in range(words)], matrix)
+
+
+def tagged_stream(rows, tags=5, seed=0):
+    """Texts with up to three tags, each of which mostly shows in a word. Tags arrive one by one."""
+    rng, texts, named = random.Random(seed), [], []
+    for row in range(rows):
+        known = range(min(tags, 3 + 3 * tags * row // rows))
+        own = rng.sample(known, min(rng.choice([0, 1, 1, 2, 3]), len(known)))
+        words = [f"t{tag}x{rng.randrange(3)}" for tag in own if rng.random() < 0.9]
+        words += [f"word{rng.randrange(200)}" for _ in range(rng.randrange(2, 6))]
+        texts.append(" ".join(rng.sample(words, len(words))))
+        named.append([f"tag{tag}" for tag in own])
+    return texts, named

@@ -137,6 +137,11 @@ def explain_linear(
     return Explanation(text, contest, _words(text, tokens, weights), prior, relabelling=0.0)
 
 
+def words_of(text: str, tokens: list[tokenizer.Token], leads: Floats, trace: Array) -> list[Word]:
+    """From the lead of each feature."""
+    return _words(text, tokens, _shared_out(leads, trace, len(tokens)))
+
+
 def _words(text: str, tokens: list[tokenizer.Token], weights: Floats) -> list[Word]:
     return [
         Word(text[start:end], start, end, weight)
@@ -145,8 +150,11 @@ def _words(text: str, tokens: list[tokenizer.Token], weights: Floats) -> list[Wo
 
 
 def _from_ngrams(row: Rows, trace: Array, tokens: int, lead: Lead) -> Floats:
+    return _shared_out(np.array([lead(feature) for feature in row.singles()]), trace, tokens)
+
+
+def _shared_out(leads: Floats, trace: Array, tokens: int) -> Floats:
     """A feature's lead is split evenly among its occurrences, then among their words."""
-    leads = np.array([lead(feature) for feature in row.singles()])
     feature, first, last = trace["feature"], trace["first"], trace["last"]
     each = leads[feature] / np.bincount(feature)[feature] / (last - first + 1)
     shares = np.bincount(first, each, tokens) + np.bincount(last, each * (last > first), tokens)

@@ -1,4 +1,4 @@
-"""What the classifiers share: River's methods for one label a row, and their part in sharding."""
+"""What the classifiers share: River's methods for one label a row."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 from river import base
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Array, Floats, Ids, Ints
+from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
@@ -15,14 +15,11 @@ from river_shorttext.models import explanation
 from river_shorttext.models.answers import named
 from river_shorttext.models.labels import Plan
 from river_shorttext.models.table_model import TableModel
-from river_shorttext.store import sharing, steps
-from river_shorttext.store.sharing import Changes
+from river_shorttext.store import steps
 
 
 class TableClassifier(TableModel, base.Classifier):
     """A model that gives each row one of its classes."""
-
-    _rule: Any = None  # the kernel's parameters
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`. A weight `w` of 0 changes nothing."""
@@ -110,37 +107,6 @@ class TableClassifier(TableModel, base.Classifier):
         if new:
             self.feature_table.budget.check(len(self.class_index) + len(new))
         return Plan(targets, weights, dict(enumerate(new, len(self.class_index))))
-
-    def become_replica(self) -> None:
-        """Leave all that is decided for the whole model, such as evicting, to the original."""
-        sharing.lift_budget(self.feature_table)
-
-    def changes(self, ids: Ids, heat: Array, rows: Ints) -> Changes:
-        table = self.feature_table
-        shared = table.totals.copy(), table.state.copy(), self._own_arrays()
-        return Changes(self.labels, ids, heat, table.export(rows), *shared)
-
-    def adopt(self, changes: Changes) -> None:
-        """Become equal again to the model that this is a replica of."""
-        self.add_classes(changes.labels)
-        sharing.adopt(self.feature_table, changes)
-
-    def merge(self, shards: list[Changes]) -> None:
-        """Fold in what replicas have learnt. Shut the gate first."""
-        self.add_classes(max((shard.labels for shard in shards), key=len))
-        sharing.merge(self.feature_table, shards, self._leader(shards), self._rule)
-
-    def add_classes(self, labels: list[Any]) -> None:
-        for label in labels[len(self.class_index) :]:
-            self._add_class(label)
-
-    def _own_arrays(self) -> dict[str, Array]:
-        """What it has learnt beside its table."""
-        return {}
-
-    def _leader(self, shards: list[Changes]) -> Changes:
-        """The shard whose word counts where values can be neither added nor averaged."""
-        return shards[0]
 
     @property
     def _multiclass(self) -> bool:

@@ -20,6 +20,7 @@ class Contest(NamedTuple):
     rival: Any = None
     log_odds: float = 0.0
     positions: tuple[int, int] = (0, 0)
+    is_tag: bool = False  # its rival is then its absence, and may be the likelier
 
     def lead(self, scores: Floats) -> float:
         return float(scores[self.positions[0]] - scores[self.positions[1]])
@@ -172,7 +173,9 @@ def _verdict(contest: Contest) -> str:
     if contest.label is None:
         return "no answer: the model has not learnt any label"
     answer = f"{printable(contest.label)} ({contest.probability:.1%})"
-    return answer if contest.rival is None else f"{answer} rather than {printable(contest.rival)}"
+    if contest.rival is None or contest.is_tag:
+        return answer
+    return f"{answer} rather than {printable(contest.rival)}"
 
 
 def _span(text: str, weight: float, strongest: float) -> str:

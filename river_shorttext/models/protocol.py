@@ -11,12 +11,13 @@ from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats
 from river_shorttext.core.state import is_ours
 from river_shorttext.features.transformer import BatchTransformer, learners_of, parts_of
-from river_shorttext.models import attribution
+from river_shorttext.models import attribution, tag_attribution
 from river_shorttext.models.answers import Answers, named
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.drift import Drift
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.short_text import ShortTextClassifier
+from river_shorttext.models.tagger import ShortTextTagger
 from river_shorttext.text import Ngrams
 from river_shorttext.text.inputs import text_of
 
@@ -67,9 +68,13 @@ class ModelView:
         )
 
     @property
-    def classifier(self) -> TableClassifier:
-        """The last step, which must be one of this package's three classifiers."""
-        if not isinstance(self.last, TableClassifier):
+    def is_tagger(self) -> bool:
+        return isinstance(self.last, base.MultiLabelClassifier)
+
+    @property
+    def classifier(self) -> TableClassifier | ShortTextTagger:
+        """The last step, which must be one of this package's classifiers or its tagger."""
+        if not isinstance(self.last, TableClassifier | ShortTextTagger):
             raise TypeError(f"{self.model} does not end in a classifier of this package")
         return self.last
 
@@ -109,6 +114,7 @@ class ModelView:
         inputs, classifier = self.inputs_for(texts), self.classifier
         for transformer in self.transformers:
             inputs = cast(Any, transformer).transform_many(inputs)
+        assert isinstance(classifier, TableClassifier)
         labels, best, shares = classifier.ranked(classifier.batch_of(inputs), top)
         return [(named(labels, rank), own) for rank, own in zip(best.T, shares.T, strict=True)]
 
@@ -126,6 +132,12 @@ class ModelView:
                 return attribution.explain_linear(ngrams, last, text_of(x, ngrams.on), between)
             case [Wrapper() as wrapper]:
                 return ModelView(wrapper.model).explain(x, between)
+        return None
+
+    def explain_tag(self, x: Any, tag: Any) -> Explanation | None:
+        """The answer is `None` unless the model is a `ShortTextTagger` that has the tag."""
+        if isinstance(self.model, ShortTextTagger) and is_ours(self.model):
+            return tag_attribution.explain(self.model, x, [tag]).get(tag)
         return None
 
     def test_then_train(self, X: list[Any], y: list[Any], w: Floats) -> Answers:

@@ -1,18 +1,15 @@
 from typing import Any
 
-import numpy as np
-
 from river_shorttext.blend import parts, routes
-from river_shorttext.core.arrays import Array
+from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.core.parameters import guard_parameters
-from river_shorttext.experts import counts, linear
+from river_shorttext.experts import counts
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import attribution
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.few_labels import FewLabels
 from river_shorttext.models.text_model import TextModel
-from river_shorttext.store import sharing
 from river_shorttext.store.lookup import Step
 from river_shorttext.store.sharing import Changes
 
@@ -114,28 +111,11 @@ class ShortTextClassifier(TextModel, FewLabels):
         needed: Array = (found[:, parts.IS_SURE] == 0) & (found[:, parts.TOP] >= 0)
         return needed
 
-    def become_replica(self) -> None:
-        super().become_replica()
-        self.feature_table["max_count"][:] = np.inf
-
-    def adopt(self, changes: Changes) -> None:
-        super().adopt(changes)
-        self.assembly.set_arrays(changes.own)
-
-    def merge(self, shards: list[Changes]) -> None:
-        table, own = self.feature_table, dict(self._leader(shards).own)
-        for name in own.keys() - {"routes"}:
-            own[name] = np.mean([shard.own[name] for shard in shards], axis=0)
-        self._rule = linear.rule_in(table.state[0])
-        super().merge(shards)
-        self.assembly.set_arrays(own)
-        rows = sharing.find(table, np.concatenate([shard.ids for shard in shards]))
+    def _after_merging(self, rows: Ints) -> None:
+        table = self.feature_table
         counts.halve_large(table.arrays, rows, table["counts"].item(), table["max_count"].item())
 
     def _leader(self, shards: list[Changes]) -> Changes:
         """The one that has drawn the most conclusions."""
         known = routes.meanings(self.assembly.routes).items()
         return max(shards, key=lambda s: len(known ^ routes.meanings(s.own["routes"]).items()))
-
-    def _own_arrays(self) -> dict[str, Array]:
-        return self.assembly.arrays()

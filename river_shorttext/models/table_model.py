@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Ints
+from river_shorttext.core.arrays import Array, Ids, Ints
 from river_shorttext.core.locks import Gate
 from river_shorttext.core.state import State, Stateful, uninterrupted
 from river_shorttext.features import batch, dicts, order
@@ -15,9 +15,10 @@ from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.labels import Labels, Plan
-from river_shorttext.store import saving, steps
+from river_shorttext.store import saving, sharing, steps
 from river_shorttext.store.budget import width_for
 from river_shorttext.store.lookup import Step
+from river_shorttext.store.sharing import Changes
 from river_shorttext.store.table import FeatureTable
 
 _FIRST_BLOCK_FEATURES = 6000  # about what it brings; a long batch skips the smaller tables
@@ -32,6 +33,7 @@ class TableModel(Stateful):
 
     signed_values = True  # whether feature values may be negative
     _depends_on_order = True
+    _rule: Any = None  # the kernel's parameters
     feature_table: FeatureTable
 
     def __init__(self, max_memory_mb: float) -> None:
@@ -139,12 +141,43 @@ class TableModel(Stateful):
                     table.expect(max(len(table) - features, 0) / (stop - start) * (size - stop))
         return Answers(self.labels, out[:, : len(self.class_index)])
 
+    def become_replica(self) -> None:
+        """Leave all that is decided for the whole model, such as evicting, to the original."""
+        sharing.lift_budget(self.feature_table)
+
+    def changes(self, ids: Ids, heat: Array, rows: Ints) -> Changes:
+        table = self.feature_table
+        shared = table.totals.copy(), table.state.copy(), self._own_arrays()
+        return Changes(self.labels, ids, heat, table.export(rows), *shared)
+
+    def adopt(self, changes: Changes) -> None:
+        """Become equal again to the model that this is a replica of."""
+        self.add_classes(changes.labels)
+        sharing.adopt(self.feature_table, changes)
+
+    def merge(self, shards: list[Changes]) -> None:
+        """Fold in what replicas have learnt. Shut the gate first."""
+        self.add_classes(max((shard.labels for shard in shards), key=len))
+        sharing.merge(self.feature_table, shards, self._leader(shards), self._rule)
+
+    def add_classes(self, labels: list[Any]) -> None:
+        for label in labels[len(self.labels) :]:
+            self._add_class(label)
+
     def learnt_state(self) -> State:
         return {"labels": self.labels, "table": saving.state_of(self.feature_table)}
 
     def restore_state(self, state: State) -> None:
         self.class_index = Labels(state["labels"])
         saving.restore(self.feature_table, state["table"], len(self.class_index))
+
+    def _own_arrays(self) -> dict[str, Array]:
+        """What it has learnt beside its table."""
+        return {}
+
+    def _leader(self, shards: list[Changes]) -> Changes:
+        """The shard whose word counts where values can be neither added nor averaged."""
+        return shards[0]
 
     def _predict(
         self, inputs: Batch, with_probabilities: bool, columns: int = 2

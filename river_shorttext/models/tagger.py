@@ -13,14 +13,15 @@ from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows, room_for
 from river_shorttext.features.weights import check_weight, weights_of
-from river_shorttext.models import tags
+from river_shorttext.models import tag_attribution, tags
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.labels import Labels, Plan
+from river_shorttext.models.tag_attribution import Explanations
 from river_shorttext.models.tags import ALL_TAGS, Chances, Tags
 from river_shorttext.models.text_model import TextModel
 from river_shorttext.store import steps
 from river_shorttext.store.lookup import Step
-from river_shorttext.tagging import parts
+from river_shorttext.tagging import counts, parts
 from river_shorttext.tagging.turn import THRESHOLDS, lines_of
 from river_shorttext.text import Recipe
 
@@ -43,7 +44,7 @@ class _Tagged(Rows):
         return tagged
 
 
-@guard_parameters("on")
+@guard_parameters("on", "metadata", derived=["_naming"])
 class ShortTextTagger(TextModel, base.MultiLabelClassifier):
     """Gives a text any number of tags, and needs no tuning.
 
@@ -117,10 +118,15 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
 
     def predict_many(self, X: Any) -> Any:
         """A dict for each row of a list, or else a frame of booleans with a column for each tag."""
-        answers = self.answers_to(inputs := self.batch_of(X))
-        if inputs.origin is None:
-            return tags.verdicts(answers)
-        return frames.frame_like(inputs.origin, answers.probabilities > 0, answers.labels)
+        inputs, found = self.batch_of(X), []
+        if inputs.origin is not None:
+            labels, signed = self.answers_to(inputs)
+            return frames.frame_like(inputs.origin, signed > 0, labels)
+        with self.gate.reading():  # the dicts are made while another thread predicts
+            for *_, step in self._predict(inputs, True):
+                signed = step.probabilities[:, 1 : len(self.class_index)]
+                found += tags.verdicts(Answers(self.labels, signed))
+        return found
 
     def predict_proba_many(self, X: Any) -> Any:
         """A dict for each row of a list, or else a frame of the probabilities of `True`."""
@@ -128,6 +134,14 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
         if inputs.origin is None:
             return tags.chances(answers)
         return frames.frame_like(inputs.origin, np.abs(answers.probabilities), answers.labels)
+
+    def explain_one(self, x: Any) -> Explanations:
+        """For each tag, which words speak for it and which against it."""
+        return tag_attribution.explain(self, x)
+
+    def debug_one(self, x: Any) -> str:
+        """`explain_one` as tables to print, for the tags that are given or else the likeliest."""
+        return str(self.explain_one(x))
 
     # What follows is for this package. In `Answers`, a tag that is not given is negative.
 
@@ -192,6 +206,11 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
         if isinstance(rows, _Tagged):
             told, rows = rows.tags, Rows(*rows)
         return blend.kernel(table.arrays, table.state, blend.parts, rows, told, step, start, stop)
+
+    def _after_merging(self, rows: Ints) -> None:
+        table = self.feature_table
+        rows = np.unique(rows[table.unnamed :])
+        counts.tidy(table.arrays, table.state, rows, np.empty(table.arrays.width, np.float32))
 
     def _add_class(self, label: Any) -> None:
         super()._add_class(label)

@@ -47,10 +47,10 @@ class Chances(dict[Any, dict[bool, float]]):
         return {False: 1.0, True: 0.0}
 
 
-def verdicts(answers: Answers) -> list[Tags]:
+def verdicts(answers: Answers) -> list[dict[Any, bool]]:
     """From a tagger's answers, whose probabilities are negative where a tag is not given."""
     labels, signed = answers
-    rows = list(map(Tags, itertools.repeat(dict.fromkeys(labels, False), len(signed))))
+    rows = list(map(dict.copy, itertools.repeat(dict.fromkeys(labels, False), len(signed))))
     given = divmod(np.flatnonzero(signed > 0), len(labels))
     for row, position in zip(given[0].tolist(), given[1].tolist(), strict=True):
         rows[row][labels[position]] = True

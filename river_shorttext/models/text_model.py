@@ -1,18 +1,23 @@
 """What the classifier and the tagger of raw text share: reading records, and a blend of parts."""
 
+import abc
 import copy
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Self
 
+import numpy as np
 from river import base
 
 from river_shorttext.blend.assembly import Assembly
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Ints
+from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.core.parameters import parameters_of
 from river_shorttext.core.state import State
 from river_shorttext.embedding.embedder import Embedder, Encoder
+from river_shorttext.experts import linear
 from river_shorttext.models.table_model import TableModel
+from river_shorttext.store import sharing
+from river_shorttext.store.sharing import Changes
 from river_shorttext.text import Recipe
 from river_shorttext.text.records import On, Reader
 
@@ -52,6 +57,23 @@ class TextModel(TableModel):
         )
         self.feature_table, self.recipe = self.assembly.table, recipe
 
+    def become_replica(self) -> None:
+        super().become_replica()
+        self.feature_table["max_count"][:] = np.inf
+
+    def adopt(self, changes: Changes) -> None:
+        super().adopt(changes)
+        self.assembly.set_arrays(changes.own)
+
+    def merge(self, shards: list[Changes]) -> None:
+        table, own = self.feature_table, dict(self._leader(shards).own)
+        for name in own.keys() - {"routes"}:
+            own[name] = np.mean([shard.own[name] for shard in shards], axis=0)
+        self._rule = linear.rule_in(table.state[0])
+        super().merge(shards)
+        self.assembly.set_arrays(own)
+        self._after_merging(sharing.find(table, np.concatenate([shard.ids for shard in shards])))
+
     def learnt_state(self) -> State:
         own: State = {"parts": self.assembly.names, "recipe": self.recipe._asdict()}
         own |= {"dim": self.assembly.dim, "arrays": self.assembly.arrays()}
@@ -72,6 +94,13 @@ class TextModel(TableModel):
     @_naming.setter
     def _naming(self, other: Reader) -> None:
         self.reader = self.reader.renamed(other)
+
+    @abc.abstractmethod
+    def _after_merging(self, rows: Ints) -> None:
+        """Do for these table rows what replicas must leave to the original."""
+
+    def _own_arrays(self) -> dict[str, Array]:
+        return self.assembly.arrays()
 
     def _fit_vectors(self) -> None:
         """An encoder's first vectors tell their size. Until then, nothing was learnt."""

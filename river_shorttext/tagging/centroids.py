@@ -38,7 +38,7 @@ class Centroids(NamedTuple):
         return [
             Statistic("members", "class"),  # the weight in its sum
             Statistic("vectors_seen"),
-            Statistic("spread", first=1.0),  # the mean squared gap
+            Statistic("spread", first=1.0, shards="mean"),  # the mean squared gap
             constant("sphere", 1500.0),  # what the first covariance is worth, in rows
             constant("shrinkage", 4.0),  # the same for the middle of all, as a tag's first mean
             constant("most_members", 3000.0),  # beyond this, the older ones fade

@@ -1,5 +1,6 @@
 """From the experts' scores to calibrated probabilities, and from those to yes or no."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,10 @@ from river_shorttext.core.lanes import (
     Lanes,
     double,
     load,
-    log,
     maximum,
     minimum,
     one_at,
+    rough_log2,
     single,
     sqrt,
     store,
@@ -26,12 +27,14 @@ from river_shorttext.tagging.turn import (
     ALONE,
     BLEND,
     FIRST_EXPERT,
+    FIRST_TRUST,
     MARGIN,
     RATES,
     RIVALS,
     TESTS,
     THRESHOLDS,
     TRUTH,
+    USUAL,
     TagTurn,
     Traits,
     is_positive,
@@ -40,7 +43,7 @@ from river_shorttext.tagging.turn import (
 )
 
 _MAX_MARGIN = 15.0
-SHARPNESS, RIVALRY, SHIFT = range(3)  # lanes of `calibration`
+SHARPNESS, RIVALRY, SHIFT, BEND = range(4)  # lanes of `calibration`
 
 
 class Mixer(NamedTuple):
@@ -48,31 +51,36 @@ class Mixer(NamedTuple):
 
     @staticmethod
     def declares_for(experts: list[Traits]) -> list[Statistic]:
-        weights, rates = np.array([*experts, *[(0, 0)] * (LANES - len(experts))], float).T
+        weights, rates, _ = np.array([*experts, *[(0, 0, 0)] * (LANES - len(experts))], float).T
         own = [
-            Statistic(f"{name}_{expert}", "class", classes="drop")
+            Statistic(f"{name}_{expert}", "class", shards="mean", classes="drop")
             for expert in range(len(experts))
             for name in ("own_trust", "own_squares")
         ]
         return [
-            Statistic("experts", first=len(experts), saved=False),
-            Statistic("trust", first=weights),
-            Statistic("squared_gradients", first=np.full(LANES, 10.0)),
-            Statistic("own_rates", first=rates),
-            constant("shared_rate", 0.15),
+            Statistic("experts", first=len(experts), shards="own", saved=False),
+            Statistic("trust", first=weights, shards="mean"),
+            Statistic("squared_gradients", first=np.full(LANES, 10.0), shards="mean"),
+            Statistic("own_rates", first=rates, shards="own"),
+            constant("shared_rate", 0.1),
             *own,
         ]
 
     @inline
+    def prepare(self, turn: TagTurn) -> None:
+        for expert in range(turn.state.experts):
+            own, shared = turn.table.totals[turn.state.own_trust_0 + 2 * expert], turn.state.trust
+            for lane in range(0, turn.table.width, LANES):
+                store(turn.scores[FIRST_TRUST + expert], lane, load(own, lane) + shared[expert])
+
+    @inline
     def score(self, turn: TagTurn) -> None:
-        table, state, scores = turn.table, turn.state, turn.scores
+        table, scores = turn.table, turn.scores
         for lane in range(0, table.width, LANES):
             margin = single(0)
-            for expert in range(state.experts):
-                own = load(table.totals[state.own_trust_0 + 2 * expert], lane)
-                margin += single(own + state.trust[expert]) * load(
-                    scores[FIRST_EXPERT + expert], lane
-                )
+            for expert in range(turn.state.experts):
+                trust = load(scores[FIRST_TRUST + expert], lane)
+                margin += trust * load(scores[FIRST_EXPERT + expert], lane)
             store(scores[MARGIN], lane, margin)
             store(scores[ALONE], lane, sigmoid(_bounded(margin)) * tags_in(table, lane))
 
@@ -95,26 +103,35 @@ class Mixer(NamedTuple):
 
 
 class Rivalry(NamedTuple):
-    """Learns how far tags exclude each other, and calibrates the outcome."""
+    """Learns how far tags exclude each other, and calibrates the outcome.
+
+    The BEND is added to the sharpness where a tag is likelier than not.
+    """
 
     @staticmethod
     def declares() -> list[Statistic]:
         return [
-            Statistic("calibration", first=[1, -0.65] + [0.0] * 6),
-            Statistic("calibration_squares", first=np.ones(LANES)),
+            Statistic("calibration", first=[1, -0.65] + [0.0] * 6, shards="mean"),
+            Statistic("calibration_squares", first=np.ones(LANES), shards="mean"),
             constant("calibration_rate", 0.08),
         ]
 
     @inline
+    def prepare(self, turn: TagTurn) -> None:
+        table, rates, usual = turn.table, turn.scores[RATES], single(0)
+        for lane in range(0, table.width, LANES):
+            usual += load(rates, lane) * tags_in(table, lane)
+        for lane in range(0, table.width, LANES):
+            store(turn.scores[USUAL], lane, _others(total(usual), load(rates, lane)))
+
+    @inline
     def score(self, turn: TagTurn) -> None:
         table, scores, weights = turn.table, turn.scores, turn.state.calibration
-        likely, usual = line_sum(table, scores[ALONE]), single(0)
+        likely = line_sum(table, scores[ALONE])
         for lane in range(0, table.width, LANES):
-            usual += load(scores[RATES], lane) * tags_in(table, lane)
-        for lane in range(0, table.width, LANES):
-            others = maximum(likely - load(scores[ALONE], lane), 0) + 0.05
-            rivals = log(others / (maximum(total(usual) - load(scores[RATES], lane), 0) + 0.05))
+            rivals = _others(likely, load(scores[ALONE], lane)) - load(scores[USUAL], lane)
             margin = load(scores[MARGIN], lane) * weights[SHARPNESS] + rivals * weights[RIVALRY]
+            margin += maximum(load(scores[MARGIN], lane), 0) * weights[BEND]
             store(scores[RIVALS], lane, rivals)
             chance = sigmoid(_bounded(margin + weights[SHIFT]))
             store(scores[BLEND], lane, chance * tags_in(table, lane))
@@ -122,16 +139,19 @@ class Rivalry(NamedTuple):
     @inline
     def learn(self, turn: TagTurn) -> None:
         state, scores = turn.state, turn.scores
-        sharpness, rivalry, shift = single(0), single(0), single(0)
+        sharpness, rivalry, shift, bend = single(0), single(0), single(0), single(0)
         for lane in range(0, turn.table.width, LANES):
             error = _error(turn, BLEND, lane)
             sharpness += error * load(scores[MARGIN], lane)
             rivalry += error * load(scores[RIVALS], lane)
+            bend += error * maximum(load(scores[MARGIN], lane), 0)
             shift += error
         gradients = one_at(SHARPNESS) * total(sharpness) + one_at(SHIFT) * total(shift)
+        gradients += one_at(BEND) * total(bend)
         # The other tags of a text that was learnt before are no guesses.
         gradients += one_at(RIVALRY) * (total(rivalry) * (turn.now.counted == 0))
         _step(state.calibration, state.calibration_squares, gradients, state.calibration_rate)
+        state.calibration[BEND] = max(state.calibration[BEND], -0.8 * state.calibration[SHARPNESS])
 
 
 class Thresholds(NamedTuple):
@@ -144,14 +164,14 @@ class Thresholds(NamedTuple):
     @staticmethod
     def declares() -> list[Statistic]:
         return [
-            Statistic("hits", "class"),  # twice the rows that had the tag and were given it
-            Statistic("marks", "class"),  # the rows that had it, plus those that were given it
+            Statistic("hits", "class", shards="mean"),  # twice the rows that rightly got the tag
+            Statistic("marks", "class", shards="mean"),  # those that had it, plus those that got it
             Statistic("tests"),
             constant("own_threshold", 0.3),
         ]
 
     @inline
-    def score(self, turn: TagTurn) -> None:
+    def prepare(self, turn: TagTurn) -> None:
         table, state = turn.table, turn.state
         hits, marks = table.totals[state.hits], table.totals[state.marks]
         overall = (line_sum(table, hits) + 20 * 0.8) / (line_sum(table, marks) + 20)
@@ -177,6 +197,11 @@ class Thresholds(NamedTuple):
 def is_given(turn: TagTurn, line: int, lane: int) -> Lanes:
     """1 where the probability in `line` is above the threshold."""
     return is_positive(load(turn.scores[line], lane) - load(turn.scores[THRESHOLDS], lane))
+
+
+@inline
+def _others(whole: float, own: Lanes) -> Lanes:
+    return rough_log2(maximum(whole - own, 0) + 0.05) * math.log(2)
 
 
 @inline

@@ -11,6 +11,7 @@ from river_shorttext.core.arrays import Array
 from river_shorttext.core.compiling import fixed_by_first_call, inline, kernel_by_dtype
 from river_shorttext.core.intrinsics import method
 from river_shorttext.core.lanes import LANES, load, single, store
+from river_shorttext.experts.trust import first_trust
 from river_shorttext.features.rows import Rows
 from river_shorttext.store.layout import Store, is_sparse
 from river_shorttext.store.lookup import LABELLED, Features, Step, find
@@ -20,8 +21,10 @@ from river_shorttext.tagging.centroids import Centroids
 from river_shorttext.tagging.counts import Counts
 from river_shorttext.tagging.experts import AnyOf, Bayes, Bias, Keyword, Linear, Prior
 from river_shorttext.tagging.mixer import Mixer, Rivalry, Thresholds, is_given
+from river_shorttext.tagging.records import Columns, Fields
 from river_shorttext.tagging.repeats import Repeats
 from river_shorttext.tagging.selection import Selection
+from river_shorttext.tagging.sums import Sums
 from river_shorttext.tagging.turn import (
     ALL,
     ANSWER,
@@ -33,20 +36,28 @@ from river_shorttext.tagging.turn import (
     Traits,
     tags_in,
 )
+from river_shorttext.text._records import Layout, sections
 
 # The experts on n-grams learn from the counts as they were, before `Repeats` changes them.
-_FIRST = Weights, Counts, Bias, Prior, Bayes, AnyOf, Keyword, Linear
+_FIRST = Weights, Counts, Sums, Bias, Prior, Bayes, AnyOf, Keyword, Linear
 _IN_ORDER = *_FIRST, Repeats, Selection, Centroids, Mixer, Rivalry, Thresholds
 PARTS: dict[str, Any] = {kind.__name__: kind for kind in _IN_ORDER}
 
 _NOW_SIZE = NOW.itemsize // 8
-_score, _revise, _judge, _learn = map(method, ("score", "revise", "judge", "learn"))
+_METHODS = "prepare", "score", "revise", "judge", "learn"
+_prepare, _score, _revise, _judge, _learn = map(method, _METHODS)
 
 
-def assemble(names: Iterable[str], dim: int, *_: Any) -> tuple[tuple[Any, ...], list[Statistic]]:
+def assemble(
+    names: Iterable[str], dim: int, has_encoder: bool, megabytes: float, layout: Layout
+) -> tuple[tuple[Any, ...], list[Statistic]]:
     """New parts for vectors of this size, and all that they declare."""
     chosen = {PARTS[name] for name in names} - (set() if dim else {Centroids})
-    parts, statistics, traits = [], list[Statistic](), list[Traits]()
+    parts, statistics, traits = list[Any](), list[Statistic](), list[Traits]()
+    if layout.fields > 1:
+        parts.append(Fields(first_trust(layout.fields)))
+    if layout.columns:
+        parts.append(Columns.of(layout.columns))
     for kind in PARTS.values():
         if kind in chosen or not hasattr(kind, "traits"):
             fields = kind.arrays(dim) if hasattr(kind, "arrays") else {}
@@ -86,12 +97,21 @@ def _run(
         found = find(table, rows, step, row, start, stop, False)
         if found.blocked and not len(step.best):
             return row
-        (places, values, size), now.text = found.features, 0
-        while size > 0 and values[size - 1] < 0:  # the keys of the whole text come last
-            size, now.text = size - 1, places[size - 1]
-        features, vector = Features(places, values, size), rows.vectors[row if dim else 0]
-        notes = spare, spare[size:], spare[2 * size :]
-        turn = TagTurn(table, state[0], now, scores, chosen, features, *notes, vector)
+        span, (places, values, size) = (
+            slice(rows.offsets[row], rows.offsets[row + 1]),
+            found.features,
+        )
+        _, first_note, first_key = sections(rows.ids[span], rows.values[span])
+        # The first key covers the metadata too. If its value has become 0, it found no room.
+        now.text = places[first_key] if first_key < size and values[first_key] else 0
+        features, vector = Features(places, values, first_note), rows.vectors[row if dim else 0]
+        arrays, notes = (
+            (spare, spare[size:], spare[2 * size :]),
+            rows.ids[span][first_note:first_key],
+        )
+        turn = TagTurn(table, state[0], now, scores, chosen, features, *arrays, vector, notes)
+        if row == start or step.weights[row - 1] > 0:
+            _prepare(parts, turn)
         _score(parts, turn)
         if len(step.best):
             copy_line(table, scores[BLEND], scores[ANSWER])

@@ -4,9 +4,9 @@ import numpy as np
 
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import LANES, load, maximum, single, store
-from river_shorttext.store.layout import Row, claim_class, class_at, find_class, index_of, row_at
+from river_shorttext.store.layout import claim_class, class_at, index_of, row_at, value_for
 from river_shorttext.store.statistics import Statistic
-from river_shorttext.tagging.counts import count
+from river_shorttext.tagging.counts import count, tidy_features
 from river_shorttext.tagging.turn import (
     ALL,
     ANSWER,
@@ -30,20 +30,20 @@ class Repeats(NamedTuple):
     """A text counts once, however often and in however many parts its tags come. It keeps them.
 
     The whole text's feature holds what the text has added to the counts. For a tag, its `z` is 1
-    once the tag was named, and `root` is how often it changed. For ALL, they are the last row that
-    settled all tags, and the text's weight.
+    once the tag was named, and `root` is how often it changed. For ALL, `root` is the text's
+    weight, and `asked` is the last row that settled all its tags.
     """
 
     @staticmethod
     def declares() -> list[Statistic]:
-        return [Statistic("arrival", "class", classes="drop")]  # the rows learnt before it
+        return [Statistic("arrival", "class", shards="leader", classes="drop")]  # in rows
 
     @inline
     def score(self, turn: TagTurn) -> None:
         table, state, now, scores = turn.table, turn.state, turn.now, turn.scores
         row = row_at(table, now.text)
-        now.counted = _number(row, state.root, ALL) if now.text else 0.0
-        settled = _number(row, state.z, ALL) if now.counted else 0.0
+        now.counted = value_for(row, state.root, ALL) if now.text else 0.0
+        settled = value_for(row, state.asked, ALL) if now.counted else 0.0
         for lane in range(0, table.width, LANES):
             older = single(settled) - single(load(table.totals[state.arrival], lane))
             store(scores[REMEMBERED], lane, is_positive(older) * tags_in(table, lane))
@@ -83,10 +83,10 @@ class Repeats(NamedTuple):
         if now.counted:
             settled = _has(turn, state.counts, ALL) * weight / now.counted
         settled = weight if now.is_complete else settled
-        _recount(turn, ALL, settled, 0.0)
+        count(turn, ALL, _change(turn, state.counts, ALL, settled), 0.0)
         _note(turn, state.root, ALL, weight)
         if now.is_complete:
-            _note(turn, state.z, ALL, state.rows_learnt)
+            _note(turn, state.asked, ALL, state.rows_learnt)
         for tag in range(1, table.classes):
             truth, held, is_told = scores[TRUTH, tag], scores[HELD, tag], scores[TOLD, tag]
             if not (truth or (is_told and not now.is_complete) or _has(turn, state.z, tag)):
@@ -97,29 +97,23 @@ class Repeats(NamedTuple):
                 held += (truth - held) * max(1 / (1 + 0.35 * changes), _SLOWEST)
             elif is_told:
                 held = truth
-            _recount(turn, tag, held * weight, weight - settled)
+            more = scores[MOVED, tag] = _change(turn, state.counts, tag, held * weight)
+            count(turn, tag, more, _change(turn, state.asked, tag, weight - settled))
             _note(turn, state.z, tag, 1.0)
+        tidy_features(turn)
 
 
 @inline
-def _recount(turn: TagTurn, tag: int, present: float, asked: float) -> None:
-    """Let the text count so much for a tag, whatever it counted before."""
-    state = turn.state
-    more = turn.scores[MOVED, tag] = float(np.float32(present)) - _has(turn, state.counts, tag)
-    count(turn, tag, more, float(np.float32(asked)) - _has(turn, state.asked, tag))
-    _note(turn, state.counts, tag, present)
-    _note(turn, state.asked, tag, asked)
+def _change(turn: TagTurn, plane: int, tag: int, number: float) -> float:
+    """Note what the text now counts, and return how much more that is."""
+    before = _has(turn, plane, tag)
+    _note(turn, plane, tag, number)
+    return float(np.float32(number)) - before
 
 
 @inline
 def _has(turn: TagTurn, plane: int, tag: int) -> float:
-    return _number(row_at(turn.table, turn.now.text), plane, tag) if turn.now.counted else 0.0
-
-
-@inline
-def _number(row: Row, plane: int, tag: int) -> float:
-    position = find_class(row, tag)
-    return float(row.numbers[index_of(row, plane, position)]) if position >= 0 else 0.0
+    return value_for(row_at(turn.table, turn.now.text), plane, tag) if turn.now.counted else 0.0
 
 
 @inline

@@ -56,13 +56,15 @@ class Selection(NamedTuple):
     def declares() -> list[Statistic]:
         return [
             HABITS,
-            Statistic("tag_run", first=0.99),  # the probability that one tag is being sent
-            Statistic("run_of", "class"),  # that it is this one. ALL stands for rows without any
-            Statistic("untagged"),  # the share of those
-            Statistic("only_true", first=3 * _ONLY_TRUE),  # rows since a tag was false
+            Statistic("tag_run", first=0.99, shards="mean"),  # that one tag is being sent
+            Statistic("run_of", "class", shards="mean"),  # that it is this one; ALL is "no tag"
+            Statistic("untagged", shards="mean"),  # the share of rows without any
+            Statistic(
+                "only_true", first=3 * _ONLY_TRUE, shards="mean"
+            ),  # rows since a tag was false
             Statistic("told_true"),
             Statistic("told_false"),
-            Statistic("untested"),  # rows that were no fair tests, lately
+            Statistic("untested", shards="mean"),  # rows that were no fair tests, lately
         ]
 
     @inline
@@ -83,10 +85,10 @@ class Selection(NamedTuple):
             state.untested += (1 - now.fairness) * mixed - state.untested * _FORGIVEN * now.fairness
         # Whoever never calls a tag false leaves nothing to compare its texts with but the others.
         state.told_true, state.told_false = state.told_true + true, state.told_false + false
-        now.background = firm((state.told_true / (state.told_true + 10 * state.told_false)) ** 2)
+        now.background = firm((state.told_true / (state.told_true + 100 * state.told_false)) ** 2)
         for lane in range(0, table.width, LANES):
             # Until a tag has been both true and false, its errors all point one way.
-            truth, (present, absent) = load(scores[TRUTH], lane), rows_with(turn, lane)
+            truth, (present, absent) = load(scores[TRUTH], lane), rows_with(table, state, lane)
             both = is_positive(present + truth) * is_positive(absent + 1 - truth)
             test = both * is_positive(present) * (now.fairness * now.weight)
             store(scores[TESTS], lane, load(scores[TESTS], lane) * test)
@@ -95,10 +97,11 @@ class Selection(NamedTuple):
 
 @inline
 def _observe_answer(turn: TagTurn, tests: float) -> None:
-    """The answer is right if it is right about all the tags on test."""
+    """The answer is right if it is right about all the tags on test that it has met."""
     scores, sureness, errors = turn.scores, single(0), single(0)
     for lane in range(0, turn.table.width, LANES):
         given, test = is_given(turn, BLEND, lane), load(scores[TESTS], lane)
+        test *= is_positive(rows_with(turn.table, turn.state, lane)[0])
         doubt, error = load(scores[BLEND], lane) - given, load(scores[TRUTH], lane) - given
         sureness += log(1 - maximum(doubt, 0 - doubt)) * test
         errors += error * error * test
@@ -120,5 +123,6 @@ def _observe_run(turn: TagTurn, true: float) -> None:
     ratio = line_sum(table, scores[SPARE])
     for lane in range(0, table.width, LANES):  # denormal numbers would be slow
         store(run_of, lane, maximum(load(scores[SPARE], lane) / ratio - 1e-9, 0))
-    state.tag_run = run_after(state.tag_run, ratio)
+    if state.told_false:  # or else the first run could go on unnoticed
+        state.tag_run = run_after(state.tag_run, ratio)
     state.untagged += ((true == 0) - state.untagged) * max(1 / (state.rows_learnt + 1), 1e-3)

@@ -1,4 +1,6 @@
-"""One row's turn in the tagger. Its parts have the methods that `experts/turn.py` describes.
+"""One row's turn in the tagger. Its parts have the methods that `experts/turn.py` describes, and:
+
+    prepare  Write what does not depend on the text. It is skipped if nothing was learnt since.
 
 Each tag has a lane. Lane 0, `ALL`, is no tag: it counts the rows that settled all tags at once, as
 a list does. So a feature needs no entry for the many tags that it never came with.
@@ -8,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Floats, Ints
+from river_shorttext.core.arrays import Array, Floats, Ids, Ints
 from river_shorttext.core.compiling import inline
 from river_shorttext.core.lanes import (
     LANES,
@@ -28,7 +30,8 @@ ALL = 0
 # Lines of `TagTurn.scores`.
 (
     RATES,  # how common each tag is
-    BOOSTS,
+    BOOSTS,  # 1 over that
+    USUAL,  # how common the other tags are, as a logarithm
     STANDARD,  # the factor that gives the linear expert's inputs their standard length
     MARGIN,  # the experts' votes, as log odds
     ALONE,  # the probability from that
@@ -44,15 +47,17 @@ ALL = 0
     TESTS,  # the weight of a truth that is a fair test
     MOVED,  # what the row adds to its count
     SPARE,
-    SUMS,  # each expert's sum over the features
-) = range(18)
-FIRST_EXPERT = SUMS + LANES  # each expert's score
+    SUMS,  # those of `sums.py`
+) = range(19)
+FIRST_EXPERT = SUMS + 5  # each expert's score
+FIRST_TRUST = FIRST_EXPERT + LANES  # and its weight
 
 NOW = np.dtype(
     [
         ("text", np.int64),  # the place of the feature for the whole text, or 0
         ("counted", np.float64),  # the weight with which that text was learnt before
         ("length", np.float64),  # of `TagTurn.weighted`
+        ("known", np.float64),  # the sum of `TagTurn.weighted`, as far as the features are known
         ("has_vector", np.bool_),
         ("is_complete", np.bool_),  # whether every tag that is not named is false
         ("source", np.int64),
@@ -79,6 +84,7 @@ class TagTurn(NamedTuple):
     counts: Array  # of each feature, in lane ALL
     spare: Array
     vector: Floats
+    notes: Ids  # where a record's fields and columns end
 
 
 def lines_of(space: Floats) -> Array:
@@ -91,6 +97,7 @@ class Traits(NamedTuple):
 
     first_weight: float
     own_rate: float  # at which each tag learns a weight of its own, on top of the shared one
+    source: int = 0  # the line of the sum that it reads, if any
 
 
 @inline

@@ -81,7 +81,7 @@ def sections(ids: Ids, values: Floats) -> tuple[int, int, int]:
     return _position(ids[stop - 1]) if start < stop else stop, start, stop
 
 
-@inline
+@anywhere
 def column_span(notes: Ids, column: int) -> tuple[int, int]:
     return _position(notes[column - 1 if column else len(notes) - 1]), _position(notes[column])
 

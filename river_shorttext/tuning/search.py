@@ -185,6 +185,8 @@ def _candidate(params: dict[str, Any], run: Run) -> Candidate:
 
 
 def _checked_metric(metric: Any, last: base.Estimator) -> Any:
+    if isinstance(last, base.MultiLabelClassifier):
+        raise TypeError(f"tune cannot score a tagger such as {last}; use distributed.compare")
     if metric is None:
         metric = metrics.MAE() if isinstance(last, base.Regressor) else metrics.Accuracy()
     if not metric.works_with(last):
