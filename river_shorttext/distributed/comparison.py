@@ -12,7 +12,7 @@ from river import base
 from river_shorttext.core import checks
 from river_shorttext.core.display import printable
 from river_shorttext.distributed.pool import Job, Pool
-from river_shorttext.evaluate import Report, prequential
+from river_shorttext.evaluate import Report, TagReport, prequential
 
 
 class Comparison(dict[tuple[str, str], Report]):
@@ -35,11 +35,13 @@ class Comparison(dict[tuple[str, str], Report]):
         return f'<table class="tex2jax_ignore mathjax_ignore">{body}</table>'
 
     def _table(self) -> list[list[str]]:
-        return [["Model", "Stream", "Rows", "Accuracy", "Macro-F1", "Seconds"]] + [
+        has_tags = any(isinstance(report, TagReport) for report in self.values())
+        first = "Micro-F1" if has_tags else "Accuracy"
+        return [["Model", "Stream", "Rows", first, "Macro-F1", "Seconds"]] + [
             [
                 *map(printable, names),
                 f"{r.rows:,}",
-                f"{r.accuracy:.2%}",
+                f"{r.micro_f1 if has_tags else r.accuracy:.2%}",
                 f"{r.macro_f1:.2%}",
                 f"{r.seconds:.2f}",
             ]
@@ -63,7 +65,7 @@ def compare(
     Parameters
     ----------
     models
-        Any River classifiers or pipelines, by name.
+        Any River classifiers, taggers or pipelines, by name.
     datasets
         Streams, by name. An iterator is read into memory; anything else is sent as it is.
     workers

@@ -1,7 +1,7 @@
-"""Test-then-train evaluation of any River classifier."""
+"""Test-then-train evaluation of any River classifier or tagger."""
 
 from river_shorttext.evaluate.progressive import Predictions, iter_predictions, prequential
-from river_shorttext.report import Report
+from river_shorttext.report import Report, TagReport
 from river_shorttext.report.mistakes import Mistake
 from river_shorttext.report.page import to_html
 from river_shorttext.report.scores import ClassFigures
@@ -11,6 +11,7 @@ __all__ = [
     "Mistake",
     "Predictions",
     "Report",
+    "TagReport",
     "iter_predictions",
     "prequential",
     "to_html",

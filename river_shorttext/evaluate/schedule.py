@@ -13,6 +13,7 @@ from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.state import is_ours
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features.weights import weights_of
+from river_shorttext.models import tags
 from river_shorttext.models.labels import Labels
 
 
@@ -37,13 +38,16 @@ class Segment(NamedTuple):
 NO_ROWS = Segment(0, [], [], np.empty(0))
 
 
-def segments(dataset: Iterable[Any], size: int) -> Iterator[Segment]:
+def segments(dataset: Iterable[Any], size: int, tagged: bool = False) -> Iterator[Segment]:
     """The rows of a data set, `size` at a time, with labels and weights checked."""
     start = 0
     for inputs, labels, given in _columns(dataset, size):
         with checks.rows_numbered(range(start, start + size)):
-            Labels().targets(labels)
             weights = weights_of(given, len(inputs))
+            if tagged:
+                tags.numbered(Labels(), tags.rows_of(labels), weights)
+            else:
+                Labels().targets(labels)
         yield Segment(start, inputs, labels, weights)
         start += len(inputs)
 

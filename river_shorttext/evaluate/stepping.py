@@ -9,7 +9,9 @@ from river import base
 
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.state import is_ours
+from river_shorttext.models import tags
 from river_shorttext.models.answers import Answers
+from river_shorttext.models.labels import Labels
 from river_shorttext.models.protocol import Learner, ModelView
 
 
@@ -28,24 +30,40 @@ class Answered(NamedTuple):
     predicted: list[Any]
     confidence: Floats  # the predicted label's probability, or NaN
     probabilities: Callable[[], list[dict[Any, float]]]
+    tags: Answers | None = None  # a tagger's probabilities, negative where a tag is not given
 
 
 def apply(view: ModelView, events: Events, need_probabilities: bool = False) -> Answered:
     """This package's models take all events in compiled code. Others take them one by one."""
     if view.is_compiled:
-        return _answered(view.test_then_train(*events[:3]), events.asked)
+        answers = view.test_then_train(*events[:3])
+        if not events.asked.all():
+            answers = Answers(answers.labels, answers.probabilities[events.asked])
+        return _tagged(answers) if view.is_tagger else _answered(answers)
     last = cast(Learner, view.last)
     if ((events.weights != 0) & (events.weights != 1)).any() and not _takes_weights(last):
         raise TypeError(f"the data set has sample weights, but {last} takes none")
+    if view.is_tagger:
+        answered = one_by_one(view.learner, events, False)
+        return answered._replace(tags=_as_certain(answered.predicted))
     # A classifier with its own `predict_one` may not answer with its most probable label.
     answer: object = type(last).predict_one
     most_probable = is_ours(last, "predict") or answer is base.Classifier.predict_one
     return one_by_one(view.learner, events, need_probabilities or most_probable)
 
 
-def _answered(answers: Answers, asked: Array) -> Answered:
-    if not asked.all():
-        answers = Answers(answers.labels, answers.probabilities[asked])
+def _tagged(answers: Answers) -> Answered:
+    unsure = np.full(len(answers.probabilities), np.nan)
+    return Answered(tags.verdicts(answers), unsure, lambda: tags.chances(answers), answers)
+
+
+def _as_certain(predicted: list[dict[Any, Any]]) -> Answers:
+    given = [[tag for tag, verdict in row.items() if verdict] for row in predicted]
+    told, names = tags.numbered(Labels([tags.ALL_TAGS]), list(given), np.ones(len(given)))
+    return Answers(names, tags.as_matrices(told, len(names) + 1)[0][:, 1:].astype(float))
+
+
+def _answered(answers: Answers) -> Answered:
     best = answers.best()
     confidence = np.full(len(best), np.nan)
     if answers.labels:

@@ -5,6 +5,7 @@ from typing import Any
 
 from river_shorttext.report import page, plots
 from river_shorttext.report.scores import Scores
+from river_shorttext.report.tag_scores import TagScores
 
 
 class Report(Scores):
@@ -35,3 +36,21 @@ class Report(Scores):
     def to_html(self, path: str | os.PathLike[str]) -> None:
         """Write the report as one page that works offline. Needs the `plot` extra."""
         page.to_html([self], path)
+
+
+class TagReport(TagScores, Report):
+    """How a tagger did. It has all that a `Report` has, with these meanings.
+
+    Attributes
+    ----------
+    micro_f1, macro_f1, per_class
+        F1 over all pairs of row and tag, its mean over the tags, and each tag's figures.
+    accuracy
+        The share of rows on which every tag was right.
+    reliability, calibration_error
+        For the probabilities from 1/15 up, how often the tag was true.
+    coverage
+        The recall, as `coverage`, and the precision, as `accuracy`, at each minimum probability.
+    confusion
+        It is empty.
+    """

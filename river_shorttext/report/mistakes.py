@@ -17,6 +17,8 @@ class Mistake(NamedTuple):
 
     The `explanation` weighs the words for `predicted` against `truth`. It comes from the model at
     the end of the evaluation, which has learnt this row and may no longer make the mistake.
+
+    A tagger's mistake is about one `tag`, so `truth` and `predicted` are booleans.
     """
 
     row: int
@@ -25,6 +27,7 @@ class Mistake(NamedTuple):
     predicted: Any
     confidence: float
     explanation: Explanation | None = None
+    tag: Any = None
 
 
 def surest(
@@ -36,19 +39,30 @@ def surest(
     confidence: Floats,
 ) -> list[Mistake]:
     """The surest among `kept` and the rows from `start`. Right answers' `confidence` is NaN."""
-    rows = np.flatnonzero(confidence > (kept[-1].confidence if len(kept) == _KEPT else 0))
     if start == 0:  # a model that knows one label is sure of it, which reveals nothing
-        second_label_at = next((i for i, label in enumerate(truth) if label != truth[0]), -1)
-        rows = rows[(rows != second_label_at) | (confidence[rows] < 1)]
-    rows = rows[(-confidence[rows]).argsort(kind="stable")[:_KEPT]]
+        second = next((i for i, label in enumerate(truth) if label != truth[0]), -1)
+        is_trivial = (np.arange(len(truth)) == second) & (confidence >= 1)
+        confidence = np.where(is_trivial, np.nan, confidence)
     new = [
         Mistake(start + i, inputs[i], truth[i], predicted[i], float(confidence[i]))
-        for i in rows.tolist()
+        for i in candidates(kept, confidence)
     ]
+    return merged(kept, new)
+
+
+def candidates(kept: list[Mistake], confidence: Floats) -> list[int]:
+    """The rows that may be sure enough to be kept."""
+    rows = np.flatnonzero(confidence > (kept[-1].confidence if len(kept) == _KEPT else 0))
+    return list(rows[(-confidence[rows]).argsort(kind="stable")[:_KEPT]].tolist())
+
+
+def merged(kept: list[Mistake], new: list[Mistake]) -> list[Mistake]:
     return sorted(kept + new, key=lambda mistake: -mistake.confidence)[:_KEPT]
 
 
 def explained(mistake: Mistake, view: ModelView) -> Mistake:
     if len(str(mistake.x)) > _LONGEST_EXPLAINED:
         return mistake
+    if mistake.tag is not None:
+        return mistake._replace(explanation=view.explain_tag(mistake.x, mistake.tag))
     return mistake._replace(explanation=view.explain(mistake.x, (mistake.predicted, mistake.truth)))

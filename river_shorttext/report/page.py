@@ -15,11 +15,13 @@ from river_shorttext.core.files import replacing
 from river_shorttext.report import plots
 from river_shorttext.report.mistakes import Mistake
 from river_shorttext.report.scores import Scores
+from river_shorttext.report.tag_scores import TagScores
 
 _CLASSES_SHOWN = 20  # the others unfold
 _CONFUSIONS_SHOWN = 10
 _MATRIX_WITH_COUNTS, _MATRIX_CLASSES = 14, 100
 _THRESHOLDS = 0.0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99
+_TAG_THRESHOLDS = 0.1, 0.2, 0.3, 0.5, 0.7, 0.9
 _LONGEST_TEXT = 500
 
 
@@ -58,11 +60,15 @@ def to_html(reports: Iterable[Scores] | Mapping[Any, Scores], path: str | os.Pat
 
 
 def _summary(titles: list[str], reports: list[Scores]) -> str:
+    figures = {"Accuracy": "accuracy", "Macro-F1": "macro_f1"}
+    if any(isinstance(report, TagScores) for report in reports):
+        figures = {"Micro-F1": "micro_f1", "Macro-F1": "macro_f1", "Rows all right": "accuracy"}
+    figures["Calibration error"] = "calibration_error"
     return _table(
         ["Model"],
-        ["Rows", "Accuracy", "Macro-F1", "Calibration error"],
+        ["Rows", *figures],
         (
-            [title, f"{r.rows:,}", *map(_percent, (r.accuracy, r.macro_f1, r.calibration_error))]
+            [title, f"{r.rows:,}", *(_percent(getattr(r, name)) for name in figures.values())]
             for title, r in zip(titles, reports, strict=True)
         ),
     )
@@ -80,38 +86,49 @@ def _curves(reports: list[Scores]) -> str:
 
 
 def _details(title: str, report: Scores) -> str:
-    sections = {
-        "How far to trust it": _thresholds(report),
-        "Classes": _classes(report),
-        "Confusions": _confusions(report),
-        "Confident mistakes": _mistakes(report.mistakes),
-    }
+    if isinstance(report, TagScores):
+        sections = {
+            "How far to trust it": _thresholds(
+                report, "Minimum probability", "Recall", "Precision"
+            ),
+            "Tags": _classes(report, "Tag", "Rarer tags"),
+            "Confident mistakes": _tag_mistakes(report.mistakes),
+        }
+    else:
+        columns = "Minimum confidence", "Rows answered", "Accuracy on those"
+        sections = {
+            "How far to trust it": _thresholds(report, *columns),
+            "Classes": _classes(report, "Label", "Smaller classes"),
+            "Confusions": _confusions(report),
+            "Confident mistakes": _mistakes(report.mistakes),
+        }
     body = "".join(f"<h3>{name}</h3>{content}\n" for name, content in sections.items() if content)
     return f"<h2>{title}</h2>{body}"
 
 
-def _thresholds(report: Scores) -> str:
+def _thresholds(report: Scores, *columns: str) -> str:
+    thresholds = _TAG_THRESHOLDS if isinstance(report, TagScores) else _THRESHOLDS
     return _table(
         [],
-        ["Minimum confidence", "Rows answered", "Accuracy on those"],
+        list(columns),
         (
             [f"{point.min_confidence:.2f}", _bar(point.coverage), _bar(point.accuracy)]
             for point in report.coverage
-            if point.min_confidence in _THRESHOLDS
+            if point.min_confidence in thresholds
         ),
     )
 
 
-def _classes(report: Scores) -> str:
+def _classes(report: Scores, name: str, others: str) -> str:
     rows = [
         [_text(label), f"{each.support:,}", *map(_bar, (each.precision, each.recall, each.f1))]
         for label, each in sorted(report.per_class.items(), key=lambda item: -item[1].support)
     ]
     first, rest = (
-        _table(["Label"], ["Rows", "Precision", "Recall", "F1"], part)
+        _table([name], ["Rows", "Precision", "Recall", "F1"], part)
         for part in (rows[:_CLASSES_SHOWN], rows[_CLASSES_SHOWN:])
     )
-    more = f"<summary>Smaller classes ({len(rows) - _CLASSES_SHOWN:,})</summary>"
+    more = f"<summary>{others} ({len(rows) - _CLASSES_SHOWN:,})</summary>"
     return first + (rest and f"<details>{more}{rest}</details>")
 
 
@@ -159,22 +176,32 @@ def _matrix(report: Scores, support: dict[Any, int]) -> str:
 
 
 def _mistakes(mistakes: list[Mistake]) -> str:
+    cells = [[_text(each.predicted), _text(each.truth)] for each in mistakes]
+    colours = "for the predicted label and orange ones for the true label"
+    return _quoted(mistakes, ["Predicted", "True label"], cells, colours)
+
+
+def _tag_mistakes(mistakes: list[Mistake]) -> str:
+    cells = [[_text(m.tag), _text("missed" if m.truth else "wrongly given")] for m in mistakes]
+    return _quoted(mistakes, ["Tag", "Mistake"], cells, "for the tag and orange ones against it")
+
+
+def _quoted(mistakes: list[Mistake], names: list[str], cells: list[list[str]], colours: str) -> str:
     rows = (
         [
             each.explanation.highlighted() if each.explanation else _text(each.x),
-            _text(each.predicted),
-            _text(each.truth),
+            *own,
             _percent(each.confidence),
             f"{each.row + 1:,}",
         ]
-        for each in mistakes
+        for each, own in zip(mistakes, cells, strict=True)
     )
     note = (
-        "<p>These often reveal wrong labels in the data. Blue words speak for the predicted label "
-        "and orange ones for the true label. The colours come from the model at the end of the "
-        "evaluation, after it had learnt these rows, so it may no longer make these mistakes.</p>"
+        f"<p>These often reveal wrong labels in the data. Blue words speak {colours}. The colours "
+        "come from the model at the end of the evaluation, after it had learnt these rows, so it "
+        "may no longer make these mistakes.</p>"
     )
-    table = _table(["Text", "Predicted", "True label"], ["Confidence", "Row"], rows)
+    table = _table(["Text", *names], ["Confidence", "Row"], rows)
     return note + table if any(each.explanation for each in mistakes) else table
 
 

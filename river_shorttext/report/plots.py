@@ -7,9 +7,22 @@ from typing import Any
 from river_shorttext.core.figures import new_figure
 from river_shorttext.report import timeline
 from river_shorttext.report.scores import Scores
+from river_shorttext.report.tag_scores import TagScores
 
 # Okabe and Ito's colours, which the colour-blind tell apart.
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"
+
+# Each plot's title, and the names of its axes.
+_FOR_LABELS = (
+    ("Accuracy over time (dashed: drift)", "Rows", "Accuracy"),
+    ("Calibration", "Confidence", "Accuracy"),
+    ("Coverage", "Share of rows answered, surest first", "Accuracy"),
+)
+_FOR_TAGS = (
+    ("Accuracy over time (dashed: drift)", "Rows", "Rows with every tag right"),
+    ("Calibration", "A tag's probability", "Share that was true"),
+    ("Precision and recall", "Recall", "Precision"),
+)
 
 
 def overview(reports: Sequence[Scores]) -> Any:
@@ -21,9 +34,9 @@ def overview(reports: Sequence[Scores]) -> Any:
         _over_time(time, report, colour)
         _calibration(calibration, report, colour)
         _coverage(coverage, report, colour)
-    _style(time, "Accuracy over time (dashed: drift)", "Rows", "{x:,.0f}")
-    _style(calibration, "Calibration", "Confidence", "{x:.0%}")
-    _style(coverage, "Coverage", "Share of rows answered, surest first", "{x:.0%}")
+    names = _FOR_TAGS if all(isinstance(report, TagScores) for report in reports) else _FOR_LABELS
+    for axes, own in zip((time, calibration, coverage), names, strict=True):
+        _style(axes, *own, "{x:,.0f}" if axes is time else "{x:.0%}")
     time.locator_params(axis="x", integer=True)
     time.margins(x=0)
     coverage.set_xlim(0, 1.02)
@@ -53,9 +66,9 @@ def _coverage(axes: Any, report: Scores, colour: str) -> None:
         axes.plot(coverage, accuracy, color=colour, linewidth=1.4)
 
 
-def _style(axes: Any, title: str, x_label: str, x_format: str) -> None:
+def _style(axes: Any, title: str, x_label: str, y_label: str, x_format: str) -> None:
     axes.set_title(title, loc="left", fontweight="bold", fontsize=11)
-    axes.set(xlabel=x_label, ylabel="Accuracy")
+    axes.set(xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_major_formatter(x_format)
     axes.yaxis.set_major_formatter("{x:.0%}")
     axes.yaxis.get_major_locator().set_params(nbins=6, steps=[1, 2, 5, 10])

@@ -10,7 +10,7 @@ from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.models.drift import Drift
 from river_shorttext.report import mistakes
 
-_CALIBRATION_BINS = 15
+CALIBRATION_BINS = 15
 _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
 
 
@@ -19,6 +19,12 @@ class ClassFigures(NamedTuple):
     recall: float
     f1: float
     support: int
+
+    @staticmethod
+    def of(hits: int, given: int, true: int) -> "ClassFigures":
+        return ClassFigures(
+            hits / max(given, 1), hits / max(true, 1), 2 * hits / (given + true), true
+        )
 
 
 class Coverage(NamedTuple):
@@ -59,13 +65,19 @@ class Scores:
 
     @property
     def accuracy(self) -> float:
-        return _share(sum(self.chunk_hits), self.rows)
+        return share(sum(self.chunk_hits), self.rows)
+
+    @property
+    def micro_f1(self) -> float:
+        """The F1 of all answers together. With one label and one answer a row, it is accuracy."""
+        answers = sum(rows for (_, answer), rows in self.confusion.items() if answer is not None)
+        return share(2 * sum(self.chunk_hits), self.rows + answers)
 
     @property
     def macro_f1(self) -> float:
         """The mean F1 of all labels that were true or predicted."""
         figures = self.per_class.values()
-        return _share(sum(each.f1 for each in figures), len(figures))
+        return share(sum(each.f1 for each in figures), len(figures))
 
     @property
     def per_class(self) -> dict[Any, ClassFigures]:
@@ -76,12 +88,7 @@ class Scores:
             predicted[prediction] += rows
         del predicted[None]
         return {
-            label: ClassFigures(
-                precision=(hits := self.confusion[label, label]) / max(predicted[label], 1),
-                recall=hits / max(true[label], 1),
-                f1=2 * hits / (true[label] + predicted[label]),
-                support=true[label],
-            )
+            label: ClassFigures.of(self.confusion[label, label], predicted[label], true[label])
             for label in true | predicted
         }
 
@@ -100,12 +107,12 @@ class Scores:
     @property
     def throughput(self) -> float:
         """Rows predicted and learnt in a second."""
-        return _share(self.rows, self.seconds)
+        return share(self.rows, self.seconds)
 
     @property
     def reliability(self) -> list[Reliability]:
         """Accuracy against confidence, in up to 15 bins of equal width."""
-        bins = self._by_confidence.reshape(3, _CALIBRATION_BINS, -1).sum(axis=2).T.tolist()
+        bins = self._by_confidence.reshape(3, CALIBRATION_BINS, -1).sum(axis=2).T.tolist()
         return [Reliability(mass / n, hits / n, int(n)) for n, hits, mass in bins if n]
 
     @property
@@ -113,21 +120,25 @@ class Scores:
         """The mean gap between confidence and accuracy. NaN if the model gives no probabilities."""
         bins = self.reliability
         gaps = sum(abs(each.confidence - each.accuracy) * each.rows for each in bins)
-        return _share(gaps, sum(each.rows for each in bins))
+        return share(gaps, sum(each.rows for each in bins))
 
     @property
     def coverage(self) -> list[Coverage]:
         """Accuracy against coverage, for each whole percent of confidence that some row reaches."""
         rows, hits, _ = self._by_confidence[:, ::-1].cumsum(axis=1)[:, ::-1].tolist()
         return [
-            Coverage(start / _CONFIDENCE_BINS, rows[start] / self.rows, hits[start] / rows[start])
+            Coverage(
+                start / _CONFIDENCE_BINS,
+                self._covered(rows[start], hits[start]),
+                hits[start] / rows[start],
+            )
             for start in range(0, _CONFIDENCE_BINS, _CONFIDENCE_BINS // 100)
             if rows[start]
         ]
 
     def to_dict(self) -> dict[str, Any]:
         """The main figures as data that JSON can hold. What is unknown is `None`."""
-        names = "rows", "accuracy", "macro_f1", "calibration_error", "throughput"
+        names = "rows", "accuracy", "micro_f1", "macro_f1", "calibration_error", "throughput"
         figures = {name: getattr(self, name) for name in names}
         return {
             "model": self.model,
@@ -149,24 +160,30 @@ class Scores:
         """Count the predictions for the next rows."""
         self.confusion.update(zip(truth, predicted, strict=True))
         hits = np.fromiter(truth, object, len(truth)) == np.fromiter(predicted, object, len(truth))
-        self._add_to_chunks(hits)
         self.mistakes = mistakes.surest(
             self.mistakes, self.rows, inputs, truth, predicted, np.where(hits, np.nan, confidence)
         )
         known = ~np.isnan(confidence)
-        bins = (confidence[known] * _CONFIDENCE_BINS).astype(np.int64).clip(0, _CONFIDENCE_BINS - 1)
-        for line, weights in enumerate((None, hits[known], confidence[known])):
-            self._by_confidence[line] += np.bincount(bins, weights, _CONFIDENCE_BINS)
-        self.rows += len(truth)
-        self.seconds += seconds
+        self._add_confidence(confidence[known], hits[known])
+        self._add_rows(hits, seconds)
 
-    def _add_to_chunks(self, hits: Array) -> None:
+    def _covered(self, answers: float, hits: float) -> float:
+        return answers / self.rows
+
+    def _add_confidence(self, confidence: Floats, hits: Array) -> None:
+        bins = (confidence * _CONFIDENCE_BINS).astype(np.int64).clip(0, _CONFIDENCE_BINS - 1)
+        for line, weights in enumerate((None, hits, confidence)):
+            self._by_confidence[line] += np.bincount(bins, weights, _CONFIDENCE_BINS)
+
+    def _add_rows(self, hits: Array, seconds: float) -> None:
         started = self.rows % self.chunk_size
         sums = np.bincount((started + np.arange(len(hits))) // self.chunk_size, hits)
         if started and len(sums):
             sums[0] += self.chunk_hits.pop()
         self.chunk_hits += sums.astype(np.int64).tolist()
+        self.rows += len(hits)
+        self.seconds += seconds
 
 
-def _share(part: float, whole: float) -> float:
+def share(part: float, whole: float) -> float:
     return part / whole if whole else math.nan
