@@ -16,7 +16,7 @@ from benchmarks.measuring import main, one_core, percent, race, table
 from benchmarks.streams import find, load
 
 TASKS = "goemotions", "nlupp_banking"
-GLUED = "stackoverflow", "banking77", "thucnews_zh"
+GLUED = "stackoverflow", "banking77"
 
 
 @functools.cache
@@ -101,7 +101,10 @@ def fasttext_ova(train, test, names):
     )
     for epoch, lr, maxn in itertools.product(epochs, (0.2, 0.5, 1.0), (0, 5)):
         options = {"epoch": epoch, "lr": lr, "wordNgrams": 2, "minn": min(maxn, 3), "maxn": maxn}
-        model = fasttext_trainer(train, names, dim=50, **options)()
+        try:
+            model = fasttext_trainer(train, names, dim=50, **options)()
+        except RuntimeError:  # it diverged
+            continue
         found = (
             dict(zip(*row, strict=True)) for row in zip(*model.predict(lines, -1), strict=True)
         )
@@ -173,7 +176,7 @@ def accuracy():
 def peers_at_their_best():
     def rows():
         for name, peer in itertools.product(
-            (*TASKS, *GLUED), (linear_svm, fasttext_ova, vowpal_wabbit)
+            (*TASKS, GLUED[0]), (linear_svm, fasttext_ova, vowpal_wabbit)
         ):
             figures, settings = at_its_best(peer, name)
             yield name, peer.__name__, cell(figures), settings
@@ -247,7 +250,7 @@ def habits():
 
 
 def speed():
-    """The peers get tokenised input, word pairs and one pass, and need not store their answers."""
+    """The peers get tokenised input, word pairs and only one pass."""
     from benchmarks import peers
 
     def row(name):

@@ -7,7 +7,7 @@ from river_shorttext.core.progress import progress_bar
 
 
 @options.command
-@options.labelled_texts
+@options.labelled_or_tagged_texts
 @options.model("Start from this saved model. Its file is not changed.", required=False)
 @options.new_model
 @options.descriptions
@@ -41,7 +41,8 @@ def evaluate(
         with workers.share(view.model) as learner, progress_bar("Evaluating", 1) as bar:
 
             def show(so_far: rst.evaluate.Report) -> None:
-                bar.update(examples.file.progress, f"{so_far.rows:,} rows, {so_far.accuracy:.1%}")
+                score = so_far.micro_f1 if view.is_tagger else so_far.accuracy
+                bar.update(examples.file.progress, f"{so_far.rows:,} rows, {score:.1%}")
 
             report = rst.evaluate.prequential(examples, learner, chunk_size, delay, show)
     if as_json:

@@ -31,11 +31,13 @@ class LabelledFile:
             source.path,
             text,
             source.label,
+            tags=source.tags_for(view),
+            separator=source.separator,
             metadata=source.metadata,
             classes=classes,
             **source.layout,
         )
-        self.labels = LabelWatch(self._name, source.label, classes)
+        self.labels = LabelWatch(self._name, self.file.label, classes, view.is_tagger)
         self.keep_order, self.interleaved = source.keep_order, False
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
@@ -52,8 +54,11 @@ class LabelledFile:
         with self.open() as table:
             yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
 
+    def new_backlog(self) -> Backlog:
+        return Backlog(self.keep_order, self._view.is_tagger)
+
     def _mixed(self, batches: Iterator[Examples]) -> Iterator[Examples]:
-        backlog = Backlog(self.keep_order)
+        backlog = self.new_backlog()
         while backlog.is_open and (batch := next(batches, None)):
             backlog.add(batch)
         self.interleaved = backlog.is_grouped
@@ -88,5 +93,7 @@ class LabelledFile:
                     f"{self._name}: no row has a label in the column {self.file.label!r}"
                 )
             raise ValueError(f"{self._name}: it has no rows")
+        if self._view.is_tagger and not self.labels.names:
+            raise ValueError(f"{self._name}: no row has a tag in the column {self.file.label!r}")
         for doubt in self.labels.doubts():
             printing.note(doubt)

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+import river_shorttext as rst
 from river_shorttext.cli import models, options, printing
 
 if TYPE_CHECKING:
+    from river_shorttext.models import Explanation
     from river_shorttext.models.protocol import ModelView
 
 _FACTS = "text", "label", "probability", "rival", "score", "encoder", "prior", "relabelling"
@@ -26,7 +28,7 @@ def explain(
     metadata: tuple[str, ...],
     as_json: bool,
 ) -> None:
-    """Show which words of each TEXT speak for its label.
+    """Show which words of each TEXT speak for its label, or for each of its tags.
 
     Positive weights are for the answer, and negative ones for the runner-up. With - as TEXT, each
     line of standard input is explained. For a model of records, TEXT is the first field or a JSON
@@ -41,23 +43,16 @@ def explain(
     given = _named("--text", text, fields) | _named("--metadata", metadata, columns)
 
     def show(batch: list[str]) -> None:
-        for line in batch:
-            if (found := view.explain(_input(view, line, given))) is None:
+        for x in (_input(view, line, given) for line in batch):
+            if isinstance(view.model, rst.ShortTextTagger):
+                explained = view.model.explain_one(x)
+                _print(explained.shown(), explained.given, as_json)
+            elif found := view.explain(x):
+                _print([found], None, as_json)
+            else:
                 raise ValueError(
                     f"{model_path} holds {view.model}, whose features are not all words"
                 )
-            if as_json:
-                facts = {name: getattr(found, name) for name in _FACTS}
-                facts["words"] = [word._asdict() for word in found.words]
-                if found.fields:
-                    facts["fields"] = [field._asdict() for field in found.fields]
-                    facts["metadata"] = [value._asdict() for value in found.metadata]
-                printing.as_json(facts)
-            else:
-                printing.line(
-                    found.text.replace("\n", " ") if found.fields else found.text, bold=True
-                )
-                click.echo(f"{found}\n")
 
     with models.working():
         if texts != ("-",):
@@ -66,6 +61,24 @@ def explain(
         with Table("-", format="lines") as table:
             for batch in table:
                 show(table.texts(batch))
+
+
+def _print(explanations: list["Explanation"], tags: list[Any] | None, as_json: bool) -> None:
+    """Those of one text. A tagger has one for each of its `tags`, or else for the likeliest."""
+    if not as_json:
+        first = explanations[0]
+        printing.line(first.text.replace("\n", " ") if first.fields else first.text, bold=True)
+        if tags == []:
+            printing.line("No tag is given. The likeliest:")
+        click.echo("".join(f"{found}\n\n" for found in explanations), nl=False)
+        return
+    for found in explanations:
+        facts = {name: getattr(found, name) for name in _FACTS}
+        facts["words"] = [word._asdict() for word in found.words]
+        if found.fields:
+            facts["fields"] = [field._asdict() for field in found.fields]
+            facts["metadata"] = [value._asdict() for value in found.metadata]
+        printing.as_json(facts if tags is None else facts | {"given": found.label in tags})
 
 
 def _named(option: str, pairs: tuple[str, ...], names: list[Any]) -> dict[Any, str]:

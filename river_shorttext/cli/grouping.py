@@ -11,6 +11,8 @@ import numpy as np
 
 from river_shorttext.datasets.text_file import Examples
 from river_shorttext.features import order
+from river_shorttext.models import tags
+from river_shorttext.models.labels import Labels
 
 _IN_MEMORY = 2**25  # bytes
 _ONE_LABEL = 0.95  # input with this share of one label may be a sorted file's first class
@@ -19,7 +21,8 @@ _ONE_LABEL = 0.95  # input with this share of one label may be a sorted file's f
 class Backlog:
     """Takes batches for as long as the input looks sorted, which most input never does."""
 
-    def __init__(self, keep_order: bool) -> None:
+    def __init__(self, keep_order: bool, tagged: bool = False) -> None:
+        self._tags = Labels([tags.ALL_TAGS]) if tagged else None
         self.is_open = not keep_order
         self.rows = 0
         self._codes: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
@@ -32,7 +35,10 @@ class Backlog:
 
     def add(self, batch: Examples) -> None:
         """If the input no longer looks sorted, the backlog closes and should be released."""
-        codes = np.fromiter(map(self._codes.__getitem__, batch[1]), np.int64)
+        if self._tags is None:
+            codes = np.fromiter(map(self._codes.__getitem__, batch[1]), np.int64)
+        else:
+            codes = tags.group_keys(tags.indexed(self._tags, batch[1]))
         self._runs.append(order.Runs.of(codes))
         self.rows += len(codes)
         pickle.dump(batch, self._file)

@@ -26,6 +26,8 @@ class Input:
     format: str | None
     no_header: bool
     label: str = "label"
+    tags: str | None = None  # empty if the column was not named
+    separator: str | None = None
     keep_order: bool = False
     lenient: bool = False  # whether JSON may lack some of the columns
 
@@ -57,6 +59,22 @@ class Input:
             metadata=_matched("--metadata", self.metadata, columns),
             lenient=bool(view.classifier.labels) and not (self.text or self.metadata),
         )
+
+    def tags_for(self, view: "ModelView") -> str | None:
+        """The column of tags, if the model takes tags."""
+        from river_shorttext.files._header import UsualTags
+
+        if not view.is_tagger:
+            if self.tags is not None:
+                raise click.UsageError(f"--tags needs a tagger, and the model is {view.model}")
+            if self.separator is not None:
+                raise click.UsageError("--separator is for --tags")
+            return None
+        if self.label == Input.label:
+            return self.tags or UsualTags("tags")
+        if self.tags:
+            raise click.UsageError("--tags takes the place of --label; give one of them")
+        return self.label
 
     def table(self) -> "rst.datasets.Table":
         sizes: dict[str, Any] = {"fields": len(self.text), "metadata": len(self.metadata)}

@@ -1,5 +1,6 @@
 """Noticing labels that are probably not what their file's owner meant."""
 
+import itertools
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -15,7 +16,7 @@ _EASILY_MISSED = regex.compile(r"[\p{Default_Ignorable_Code_Point}\s_]|^0+(?=\d)
 # One row for each class looks just like a column of ids. So where nine rows in ten bring a new
 # label, the column's name and the labels' looks decide how many new classes are believed.
 _FEW, _FEW_SO_FAR, _MANY = 200, 1000, 5000
-_CLASS_NAME = regex.compile(r"(?i)label|class|categor|intent|topic|target")
+_CLASS_NAME = regex.compile(r"(?i)label|class|categor|intent|topic|target|\btag")
 _ID_NAME = regex.compile(
     r"(?i)(?<!\p{L})((uu|gu)?id|key|index|idx|row|unnamed|url|text)s?(?!\p{L})|(?-i:\p{Ll}I[dD]$)"
 )
@@ -30,15 +31,21 @@ class IdsAsLabels(ValueError):
 class LabelWatch:
     """The labels that a file brings to a model that has some `classes` already."""
 
-    def __init__(self, file: str, column: str, classes: Sequence[Any]) -> None:
-        self.rows = 0
+    def __init__(
+        self, file: str, column: str, classes: Sequence[Any], tagged: bool = False
+    ) -> None:
+        self.rows, self._tagged = 0, tagged
         self._file, self._column = file, column
         self._known = len(classes)
         self._all = dict.fromkeys(classes)
         self._seen: dict[Any, None] = {}
 
+    @property
+    def names(self) -> list[Any]:
+        return list(self._all)
+
     def add(self, labels: list[Any]) -> None:
-        distinct = dict.fromkeys(labels)
+        distinct = dict.fromkeys(itertools.chain.from_iterable(labels) if self._tagged else labels)
         self._all |= distinct
         self._seen |= distinct
         self.rows += len(labels)
@@ -56,7 +63,7 @@ class LabelWatch:
             return
         raise IdsAsLabels(
             f"{self._file}: {self._variety()}, so it holds ids or texts; choose the classes with "
-            f"--label, or if these are classes, {advice}"
+            f"{'--tags' if self._tagged else '--label'}, or if these are classes, {advice}"
         )
 
     def _are_mostly_new(self, most: int) -> bool:
@@ -76,10 +83,11 @@ class LabelWatch:
         """Sentences about labels that are kept because they may be real."""
         if self._are_mostly_new(_FEW):
             yield f"Kept as classes, though they may be ids: {self._variety()}."
+        empty = "cell have no tags" if self._tagged else "label are skipped"
         if missing := [repr(label) for label in self._seen if _means_missing(label)]:
             yield (
                 f"Kept as classes, though they may mean no label: {_some(missing)}. "
-                "Rows with an empty label are skipped."
+                f"Rows with an empty {empty}."
             )
         alike = defaultdict(list)
         for label in self._all:

@@ -90,9 +90,10 @@ def learn(
         printing.as_json(facts | examples.facts() | {"relabelled": relabelled})
         return
     guessed = f" and {examples.file.unlabelled:,} without a label," if unlabelled else ""
+    held = printing.counted(classes, "tag" if view.is_tagger else "class")
     printing.line(
         f"Learnt {printing.counted(rows, 'row')}{guessed} and "
-        f"{'updated' if existed else 'created'} {model_path}, which has {printing.counted(classes, 'class')}."
+        f"{'updated' if existed else 'created'} {model_path}, which has {held}."
     )
     examples.print_facts()
     if changes:

@@ -34,6 +34,8 @@ class NewModel:
             raise click.UsageError(
                 f"--pipeline {self.pipeline} takes one --text and no --metadata; blend takes more"
             )
+        if source.tags is not None and self.pipeline != "blend":
+            raise click.UsageError(f"--pipeline {self.pipeline} takes no --tags; blend does")
         if self.encoder is not None and (self.pipeline != "blend" or self.vectors is not None):
             raise click.UsageError("--encoder is for --pipeline blend, in place of --vectors")
         if self.pipeline == "bayes":
@@ -43,7 +45,8 @@ class NewModel:
         vectors = None if self.vectors is None else _read_vectors(self.vectors)
         if self.pipeline == "blend":
             encoder = self.encoder and rst.SentenceEncoder.from_pretrained(self.encoder)
-            return rst.ShortTextClassifier(
+            kind = rst.ShortTextClassifier if source.tags is None else rst.ShortTextTagger
+            return kind(
                 vectors=encoder or vectors, max_memory_mb=self.max_memory_mb, **source.record
             )
         features = rst.Ngrams() if vectors is None else rst.Ngrams() + rst.Word2vecExtender(vectors)
@@ -86,7 +89,7 @@ def load(path: Path, trained: bool = False) -> "ModelView":
     from river_shorttext.models.base import TableClassifier
 
     view = view_of(rst.load(path))
-    if not isinstance(view.last, TableClassifier):
+    if not isinstance(view.last, TableClassifier | rst.ShortTextTagger):
         raise ValueError(f"{path} holds {view.model}, which is not a classifier")
     if trained and not view.last.labels:
         raise ValueError(f"{path} has learnt nothing yet; run `river-shorttext learn` first")
@@ -132,7 +135,8 @@ def locked(path: Path) -> Iterator[None]:
 def warm_up(view: "ModelView") -> None:
     """Compile or load the kernels on a blank copy, so that the model's own speed is measured."""
     texts = [text for text, _ in rst.datasets.SupportMessages(1000)]
-    labels = itertools.cycle(range(9))  # enough to make the table wider
+    # Nine labels are enough to make the table wider.
+    labels = itertools.cycle([label] if view.is_tagger else label for label in range(9))
     rst.evaluate.prequential(zip(view.inputs_for(texts), labels, strict=False), view.model.clone())
 
 

@@ -66,6 +66,16 @@ _metadata = click.option(
     help="A column of categories, numbers or dates; repeat it for more.",
 )
 _label = click.option("--label", default="label", metavar="NAME", help="The column of labels.")
+_tags = click.option(
+    "--tags",
+    is_flag=False,
+    flag_value="",
+    metavar="[NAME]",
+    help="Rows have any number of tags, in this column. By default tags, labels or label.",
+)
+_separator = click.option(
+    "--separator", metavar="TEXT", help="What stands between tags. By default any of , ; and |."
+)
 _file = click.argument("path", metavar="FILE")
 _encoding = click.option("--encoding", default="utf-8", metavar="NAME", help="FILE's encoding.")
 _format = click.option(
@@ -98,8 +108,10 @@ texts = _gathered("source", Input, _file, _text, _metadata, _header, _encoding, 
 _columns = _text, _metadata, _label, _header, _encoding, _format
 partly_labelled_texts = _gathered("source", Input, _file, *_columns)
 labelled_texts = _gathered("source", Input, _file, *_columns, _keep_order)
+_all_columns = *_columns, _tags, _separator, _keep_order
+labelled_or_tagged_texts = _gathered("source", Input, _file, *_all_columns)
 labelled_texts_or_none = _gathered(
-    "source", Input, click.argument("path", metavar="[FILE]", default=""), *_columns, _keep_order
+    "source", Input, click.argument("path", metavar="[FILE]", default=""), *_all_columns
 )
 output = _gathered(
     "output",

@@ -32,9 +32,8 @@ if TYPE_CHECKING:
 @click.option(
     "--top",
     type=options.POSITIVE,
-    default=1,
     metavar="K",
-    help="Give the K best labels: also label_2, confidence_2 and so on.",
+    help="Give the K best labels: also label_2, confidence_2 and so on. A tagger gives K tags.",
 )
 @click.option("--prefix", help="Put this before the names of the new columns.")
 def predict(
@@ -43,10 +42,10 @@ def predict(
     output: outputs.Output,
     min_confidence: float,
     max_novelty: float | None,
-    top: int,
+    top: int | None,
     prefix: str | None,
 ) -> None:
-    """Add a label and a confidence to each row of FILE.
+    """Add a label and a confidence to each row of FILE, or else tags and their confidences.
 
     If FILE has a column of either name, the new ones are predicted_label and
     predicted_confidence. On a pipe, each line is answered as it arrives.

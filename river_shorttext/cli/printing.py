@@ -32,12 +32,17 @@ def summary(report: "rst.evaluate.Report") -> None:
     classes = sorted(report.per_class.items(), key=lambda item: -item[1].support)
     line(f"{report.model} on {counted(report.rows, 'row')}, each predicted before it was learnt")
     line()
-    line(f"  Accuracy  {report.accuracy:.2%}", bold=True)
+    if isinstance(report, rst.evaluate.TagReport):
+        line(f"  Micro-F1  {report.micro_f1:.2%}", bold=True)
+        noun, heading = "rarer tag", "Tag"
+    else:
+        line(f"  Accuracy  {report.accuracy:.2%}", bold=True)
+        noun, heading = "smaller class", "Label"
     line(f"  Macro-F1  {report.macro_f1:.2%}")
     line(f"  Speed     {report.throughput:,.0f} rows a second in the model")
     line()
-    line("       Rows  Precision  Recall      F1  Label", bold=True)
+    line(f"       Rows  Precision  Recall      F1  {heading}", bold=True)
     for label, (precision, recall, f1, rows) in classes[:_CLASSES_SHOWN]:
         line(f"{rows:11,}{precision:11.1%}{recall:8.1%}{f1:8.1%}  {label}")
     if rest := classes[_CLASSES_SHOWN:]:
-        line(f"  and {counted(len(rest), 'smaller class')}; --json and --report list all")
+        line(f"  and {counted(len(rest), noun)}; --json and --report list all")

@@ -14,7 +14,6 @@ from river import base
 import river_shorttext as rst
 from river_shorttext.cli import printing, signals
 from river_shorttext.cli.examples import LabelledFile
-from river_shorttext.cli.grouping import Backlog
 from river_shorttext.cli.labels import IdsAsLabels
 from river_shorttext.core.progress import progress_bar
 from river_shorttext.datasets.text_file import Examples
@@ -63,7 +62,7 @@ class Training:
         self._batch_rows = min(batch_rows, checkpoints.every_rows)
         self._inputs: list[Any] = []
         self._labels: list[Any] = []
-        self._backlog = Backlog(examples.keep_order)
+        self._backlog = examples.new_backlog()
         self._lock = threading.Lock()
 
     def run(self) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from river.datasets import base
 
+from river_shorttext.files import tag_cells
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.records import Records
 from river_shorttext.files.table import Table
@@ -26,6 +27,10 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
     text, label
         The names of the two columns. Case and surrounding spaces do not matter. If `text` is a
         list of names, each input is a dict, for a model with the same list as its `on`.
+    tags
+        The name of a column of tags, in place of `label`. Each row then has a list of them.
+    separator
+        What stands between the tags in a cell. By default, any of `,`, `;`, `|` and a line break.
     metadata
         More columns for that dict.
     encoding
@@ -52,6 +57,8 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         text: str | Sequence[str] = "text",
         label: str = "label",
         *,
+        tags: str | None = None,
+        separator: str | None = None,
         metadata: Sequence[str] = (),
         encoding: str = "utf-8",
         format: str | None = None,
@@ -62,7 +69,11 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         if isinstance(metadata, str) or not self.fields:
             raise TypeError("text must name at least one column, and metadata be a list of names")
         self.metadata = list(metadata)
-        super().__init__(task=base.MULTI_CLF, n_features=len(self.fields) + len(metadata))
+        if not all(each is None or isinstance(each, str) for each in (tags, separator)):
+            raise TypeError("tags must name one column, and separator be a string")
+        self.tags, self.separator, label = tags, separator, label if tags is None else tags
+        task = base.MULTI_CLF if tags is None else base.MO_BINARY_CLF
+        super().__init__(task=task, n_features=len(self.fields) + len(metadata))
         self.path, self.text, self.label, self.classes = path, text, label, classes
         self.encoding, self.format, self.header = encoding, format, header
         self.unlabelled = 0
@@ -88,6 +99,7 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         self._started, self.unlabelled, self.progress = True, 0, None
         layout: dict[str, Any] = {"encoding": self.encoding, "format": self.format}
         layout |= {"fields": len(self.fields), "metadata": len(self.metadata), "lenient": lenient}
+        layout["tagged"] = self.tags is not None
         names = [*self.fields, *self.metadata, self.label]
         return Table(self.path, names, header=self.header, optional=not needs_labels, **layout)
 
@@ -103,8 +115,11 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
             texts, labels = table.inputs(batch), table.values(batch, -1)
             if self.n_features == 1 and not isinstance(self.text, str):
                 texts = [{self.fields[0]: text} for text in texts]
-            if respelt := spellings.changes(labels):
+            if self.tags is not None:
+                labels = [spellings.of_tags(tag_cells.read(y, self.separator)) for y in labels]
+            elif respelt := spellings.changes(labels):
                 labels = list(map(respelt.get, labels, labels))
+            if None in labels if self.tags is not None else respelt:
                 keep = [label is not None for label in labels]
                 if unlabelled:
                     unlabelled(batch, [row for row, kept in enumerate(keep) if not kept])
@@ -145,6 +160,13 @@ class Spellings(dict[Any, Any]):
     def changes(self, labels: list[Any]) -> dict[Any, Any]:
         """Those of the labels that are blank or spelt otherwise."""
         return {y: self[y] for y in dict.fromkeys(labels) if self[y] != y or y is None}
+
+    def of_tags(self, tags: tag_cells.Cell) -> tag_cells.Cell:
+        if isinstance(tags, dict):
+            return {self[tag]: said for tag, said in tags.items() if self[tag] is not None}
+        return tags and [
+            tag for tag in dict.fromkeys(map(self.__getitem__, tags)) if tag is not None
+        ]
 
     def __missing__(self, label: Any) -> Any:
         tidy = unicodedata.normalize("NFC", label.strip()) if isinstance(label, str) else label

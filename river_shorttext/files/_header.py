@@ -16,12 +16,21 @@ MAX_HEADER_LINE = 100  # how far down a header may be, under titles and notes
 class Preferred(str):
     """The name of a text column. If a table lacks it, one that is named "text" will do."""
 
+    others: tuple[str, ...] = ("text",)
+
+
+class UsualTags(Preferred):
+    """The name of a column of tags that nobody has chosen."""
+
+    others = "labels", "label"
+
 
 class Wanted(NamedTuple):
     """The columns that must be there, the text's first, and whether a header names them."""
 
     names: Sequence[str]
     header: bool
+    tagged: bool = False  # whether the last holds tags
 
     def columns(self, row: list[str]) -> list[str]:
         """The columns' names, if the table starts with this row."""
@@ -43,6 +52,8 @@ class Wanted(NamedTuple):
         advice = "choose the columns with --text and --label (text= and label= in Python)"
         if len(self.names) > 2:
             advice = "correct --text, --metadata or --label (text=, metadata= or label= in Python)"
+        if self.tagged:
+            advice = advice.replace("--label", "--tags").replace("label=", "tags=")
         if self.header:
             advice += ", and add --no-header (header=False) to number them 1, 2, ..."
         if len(self.names) == 1:
@@ -55,7 +66,9 @@ def find(columns: Sequence[str], name: str) -> list[int]:
     exact = [i for i, column in enumerate(columns) if column == name]
     loose = name.strip().casefold()
     found = exact or [i for i, column in enumerate(columns) if column.strip().casefold() == loose]
-    return find(columns, "text") if isinstance(name, Preferred) and not found else found
+    for other in name.others if isinstance(name, Preferred) else ():
+        found = found or find(columns, other)
+    return found
 
 
 @dataclass

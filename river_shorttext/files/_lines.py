@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from river_shorttext.files._source import Block, Source
 from river_shorttext.files.records import Contents, Records, until_bad
@@ -9,9 +10,11 @@ from river_shorttext.files.records import Contents, Records, until_bad
 FASTTEXT_LABELS = re.compile(r"(?<!\S)__label__(\S*)\s*")
 
 
-def read_fasttext(source: Source) -> Contents:
-    pieces = (rows for block in source.blocks() for rows in until_bad(_parse(source, block)))
-    return ["text", "label"], map(_labelled, pieces)
+def read_fasttext(source: Source, tags: str | None) -> Contents:
+    """With a name for the column of `tags`, a line may have any number of labels."""
+    parsed = (_parse(source, block, tags is not None) for block in source.blocks())
+    pieces = (rows for lines in parsed for rows in until_bad(lines))
+    return ["text", tags or "label"], map(_labelled, pieces)
 
 
 def as_texts(block: Block) -> Records:
@@ -19,16 +22,23 @@ def as_texts(block: Block) -> Records:
     return Records(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
 
 
-def _parse(source: Source, block: Block) -> Iterator[tuple[str, str, int]]:
+def _parse(source: Source, block: Block, tagged: bool) -> Iterator[tuple[str, Any, int]]:
     for number, line in block.lines():
         labels = FASTTEXT_LABELS.findall(line)
         if line.count("__label__") > len(labels):  # as in `__label__a,__label__b`
             labels = [name for word in labels for name in re.split(r"[,;|]?__label__", word)]
-        if len(set(labels)) > 1:
-            raise source.error(f"the text has {len(labels)} labels; keep one", f"line {number}")
+        if len(set(labels)) > 1 and not tagged:
+            problem = (
+                f"the text has {len(labels)} labels; keep one, or use --tags (tags= in Python)"
+            )
+            raise source.error(problem, f"line {number}")
         if line.strip():
-            yield FASTTEXT_LABELS.sub("", line).strip(), "".join(labels[:1]), number
+            yield (
+                FASTTEXT_LABELS.sub("", line).strip(),
+                labels if tagged else "".join(labels[:1]),
+                number,
+            )
 
 
-def _labelled(rows: list[tuple[str, str, int]]) -> Records:
+def _labelled(rows: list[tuple[str, Any, int]]) -> Records:
     return Records(len(rows), lambda i: [row[i] for row in rows], lambda i: f"line {rows[i][2]}")

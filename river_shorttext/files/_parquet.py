@@ -10,7 +10,7 @@ from pyarrow.parquet import ParquetFile, ParquetWriter
 
 from river_shorttext.files._source import Source
 from river_shorttext.files.errors import DataError
-from river_shorttext.files.labelled import WIDE, Labelled
+from river_shorttext.files.labelled import WIDE, Labelled, Lists
 from river_shorttext.files.records import BATCH_CELLS, Contents, Records
 
 DAMAGED = (pyarrow.ArrowException, OSError), "it is damaged or not Parquet ({})"
@@ -78,5 +78,7 @@ def _as_arrow(part: Labelled) -> Any:
     label_type = pyarrow.array(part.classes or [""]).type
     for name, values in zip(part.added, part.answers, strict=True):
         kind = label_type if isinstance(values, list) else pyarrow.float64()
+        if isinstance(values, Lists):
+            kind = pyarrow.list_(label_type if values.of_labels else pyarrow.float64())
         columns = columns.append_column(name, pyarrow.array(values, kind))
     return columns

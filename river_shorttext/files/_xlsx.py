@@ -16,7 +16,7 @@ from openpyxl.utils.escape import unescape
 from river_shorttext.files._header import MAX_HEADER_LINE, Grid, Wanted
 from river_shorttext.files._source import Source
 from river_shorttext.files.errors import DataError
-from river_shorttext.files.labelled import Labelled, as_cell, plain
+from river_shorttext.files.labelled import Labelled, Lists, as_cell, plain
 from river_shorttext.files.records import BATCH_CELLS, Contents, Records
 
 DAMAGED = "it is damaged, locked or not an xlsx workbook ({}); save it again as xlsx or CSV"
@@ -105,7 +105,8 @@ def _rows(parts: Iterable[Labelled]) -> Iterator[Iterable[Any]]:
             own: Iterable[Any] = chain.from_iterable(batch.original for batch in part.batches)
         else:
             own = zip(*part.values(), strict=True)
-        yield from map(chain, own, zip(*part.listed_answers(), strict=True))
+        answers = (a.cells() if isinstance(a, Lists) else a for a in part.listed_answers())
+        yield from map(chain, own, zip(*answers, strict=True))
 
 
 def _write_cell(sheet: Any, at: tuple[int, int], value: Any, style: Any) -> Any:

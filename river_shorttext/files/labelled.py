@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Protocol
@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from river_shorttext.core.arrays import Floats
+from river_shorttext.files import tag_cells
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.records import Records
 
@@ -17,6 +18,17 @@ WIDE = 100  # with more columns, predicting is too small a share of the work to 
 STEPS = 10_000  # confidence is given to four decimals
 
 Answer = list[Any] | Floats  # a column of labels, or of numbers from 0 to 1
+
+
+class Lists(list[list[Any]]):
+    """An `Answer` with a list for each row: of labels, or of numbers."""
+
+    def __init__(self, rows: Iterable[list[Any]], of_labels: bool) -> None:
+        super().__init__(rows)
+        self.of_labels = of_labels
+
+    def cells(self) -> list[str]:
+        return list(map(tag_cells.written, self))
 
 
 class Layout(Protocol):

@@ -10,7 +10,7 @@ from itertools import repeat
 from operator import length_hint
 from typing import Any, cast
 
-from river_shorttext.files import _delimited, _lines
+from river_shorttext.files import _delimited, _lines, tag_cells
 from river_shorttext.files._header import Wanted, find
 from river_shorttext.files._source import Source
 from river_shorttext.files.formats import FORMATS, SUFFIXES, module_of, suffix_of
@@ -32,7 +32,8 @@ class Table(AbstractContextManager["Table", None]):
 
     A record takes the first `fields` of them as texts, and the next `metadata` as they are. If it
     is `lenient`, JSON need not have all of those keys, and `absent` lists any that it has not had
-    so far. Any format may lack the last few, if they are `optional`. The rest is as for `TextFile`.
+    so far. Any format may lack the last few, if they are `optional`. If it is
+    `tagged`, the last holds tags. The rest is as for `TextFile`.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Table(AbstractContextManager["Table", None]):
         metadata: int = 0,
         lenient: bool = False,
         optional: int = 0,
+        tagged: bool = False,
     ) -> None:
         self._required, self._fields, self._inputs = required, fields, fields + metadata
         with ExitStack() as resources:
@@ -54,7 +56,7 @@ class Table(AbstractContextManager["Table", None]):
             self.name, self.is_pipe, self.stop = source.name, source.is_pipe, source.stop
             self.format, self.header, self.delimiter = self._choose_format(format), header, ","
             first = self._inputs if lenient and self._inputs > 1 and self.format == "jsonl" else 0
-            self._wanted = Wanted(required[first : len(required) - optional], header)
+            self._wanted = Wanted(required[first : len(required) - optional], header, tagged)
             self.columns, self._batches = self._read(self._wanted)
             self.is_marked = source.is_marked and self.format != "jsonl"
             self._locate()
@@ -114,7 +116,14 @@ class Table(AbstractContextManager["Table", None]):
     def _faults(self, batch: Records) -> Iterator[tuple[int, str]]:
         """The rows that have no text, or a value that can be neither a text nor a label."""
         is_typed = self.format in ("jsonl", "parquet", "fasttext")
-        for index, key in enumerate(self._required if is_typed else ()):
+        for row, cell in enumerate(self.values(batch, -1) if self._wanted.tagged else ()):
+            try:
+                if not isinstance(cell, str) or tag_cells.is_bracketed(cell):
+                    tag_cells.read(cell)
+            except ValueError as error:
+                yield row, f"{self._required[-1]!r} {error}; make it a list of names"
+        single = self._required[: len(self._required) - self._wanted.tagged]
+        for index, key in enumerate(single if is_typed else ()):
             kinds = list(map(type, values := self.values(batch, index)))
             if max(map(length_hint, values), default=0) > (most := _delimited.MAX_FIELD):
                 row = next(i for i, value in enumerate(values) if length_hint(value) > most)
@@ -122,6 +131,8 @@ class Table(AbstractContextManager["Table", None]):
             for kind in set(kinds) - SCALARS:
                 if not (self._fields <= index < self._inputs and issubclass(kind, _METADATA)):
                     problem = f"{key!r} holds a {kind.__name__}; make it one string or number"
+                    if kind is list and index >= self._inputs:
+                        problem += ", or use --tags (tags= in Python)"
                     yield kinds.index(kind), problem
             if self.format == "jsonl" and index == 0 and type(None) in kinds:
                 keys = {self.columns[at] for at in self.positions[: self._inputs] if at >= 0}
@@ -154,7 +165,7 @@ class Table(AbstractContextManager["Table", None]):
             case "parquet" | "xlsx" | "jsonl":
                 return cast(Contents, module_of(self.format).read(source, wanted))
             case "fasttext":
-                return _lines.read_fasttext(source)
+                return _lines.read_fasttext(source, wanted.names[-1] if wanted.tagged else None)
             case "lines":
                 return ["text"], map(_lines.as_texts, source.blocks())
         self.delimiter, contents = _delimited.read(source, wanted, self.format)

@@ -17,7 +17,7 @@ from river_shorttext.core.files import replacing
 from river_shorttext.files._delimited import guarded, unguarded
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.formats import COMPRESSIONS, module_of
-from river_shorttext.files.labelled import STEPS, Labelled, as_cell
+from river_shorttext.files.labelled import STEPS, Answer, Labelled, Lists, as_cell
 
 # Looking a number up is several times faster than formatting it.
 DECIMALS = np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)
@@ -72,14 +72,16 @@ def _delimited(part: Labelled, format: str, is_first: bool) -> str:
                 is_odd = delimiter in text or '"' in text or "\n" in text or "\r" in text
                 lines.append(as_line(row) if is_odd else delimiter.join(row))
     cells = {label: as_line(guarded([as_cell(label)])) for label in part.classes} | {None: ""}
-    answers = [
-        map(cells.__getitem__, each)
-        if isinstance(each, list)
-        else DECIMALS[np.rint(each * STEPS).astype(np.int64)].tolist()
-        for each in part.answers
-    ]
+
+    def column(answer: Answer) -> Iterable[str]:
+        if isinstance(answer, Lists):
+            return (cell and as_line([cell]) for cell in guarded(answer.cells()))
+        if isinstance(answer, list):
+            return map(cells.__getitem__, answer)
+        return list(DECIMALS[np.rint(answer * STEPS).astype(np.int64)].tolist())
+
     header = [as_line(guarded(part.columns + part.added))] if is_first and table.header else []
-    rows = map(delimiter.join, zip(lines, *answers, strict=True))
+    rows = map(delimiter.join, zip(lines, *map(column, part.answers), strict=True))
     return "\ufeff" * (is_first and table.is_marked) + "\n".join([*header, *rows, ""])
 
 

@@ -126,6 +126,14 @@ def numbered(index: Labels, rows: list[Told], weights: Floats) -> tuple[Rows, li
     return Rows(ids.astype(np.uint64), values, offsets_of(sizes + is_list)), new
 
 
+def indexed(index: Labels, rows: list[Told]) -> Rows:
+    """`numbered`, with the new tags added to the index."""
+    told, new = numbered(index, rows, np.ones(len(rows)))
+    for tag in new:
+        index.add(tag)
+    return told
+
+
 def numbered_one(index: Labels, row: Told) -> tuple[Rows, int, list[Any]]:
     """`numbered` for one row, which is quick if it has no new tag. Also its highest position."""
     try:

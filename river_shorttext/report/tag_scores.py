@@ -41,13 +41,11 @@ class TagScores(Scores):
         self, inputs: list[Any], truth: list[Any], answers: Answers, seconds: float
     ) -> None:
         """Count the predictions for the next rows. A probability of 1 is taken for a bare yes."""
-        told, new = tags.numbered(self._tags, tags.rows_of(truth), np.ones(len(truth)))
-        for tag in dict.fromkeys([*new, *answers.labels]):
-            if tag not in self._tags.positions:
-                self._tags.add(tag)
+        told = tags.indexed(self._tags, tags.rows_of(truth))
+        lanes = tags.indexed(self._tags, [answers.labels]).ids[1:]
         is_true, is_known = tags.as_matrices(told, len(self._tags))
         signed = np.zeros(is_true.shape)
-        signed[:, list(map(self._tags.position, answers.labels))] = answers.probabilities
+        signed[:, lanes] = answers.probabilities
         signed *= is_known
         is_given, chance = signed > 0, np.abs(signed)
         counts = np.array([is_given & is_true, is_given, is_true]).sum(axis=1)
