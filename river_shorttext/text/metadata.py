@@ -24,8 +24,14 @@ from river_shorttext.text.normalising import normalize
 CATEGORY = 0x7FF8 << 48
 MISSING = 0x7FFF << 48
 
-_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?")  # not 007
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+# A code such as 007 is no number.
+_NUMBER = re.compile(r"[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)(e[-+]?[0-9]+)?|-?inf")
+# 1,234.50 and 1.234,50 and 19,90 are plain enough. 1,234 could be either, so it stays a category.
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}((,[0-9]{3})+\.[0-9]+|(,[0-9]{3}){2,})")
+_WITH_COMMA = re.compile(
+    r"-?([1-9][0-9]{0,2}([. ][0-9]{3})+,[0-9]+|(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+)"
+)
+_DATE = re.compile(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}")
 _BOOLEANS = {"false": 0, "true": 1}
 _EPOCH = datetime.datetime(1970, 1, 1)
 _AS_FLOAT, _AS_BITS = struct.Struct("d").pack, struct.Struct("Q").unpack
@@ -97,12 +103,18 @@ def _simplified(value: Any) -> str | float:
 
 def _parsed(spelling: str) -> int:
     is_plain = spelling.isascii() and spelling.isprintable()
-    folded = spelling.lower() if is_plain else normalize(spelling).strip()
+    folded = (
+        spelling.lower() if is_plain else normalize(spelling).strip().replace("\N{MINUS SIGN}", "-")
+    )
     if not folded:
         return MISSING
+    if "," in folded and _GROUPED.fullmatch(folded):
+        folded = folded.replace(",", "")
+    elif "," in folded and _WITH_COMMA.fullmatch(folded):
+        folded = re.sub("[. ]", "", folded).replace(",", ".")
     if folded in _BOOLEANS or _NUMBER.fullmatch(folded):
         return code_of(float(_BOOLEANS.get(folded, folded)))
     if _DATE.match(folded):
         with contextlib.suppress(ValueError):
-            return code_of(datetime.datetime.fromisoformat(spelling))
+            return code_of(datetime.datetime.fromisoformat(spelling.replace("/", "-")))
     return CATEGORY + zlib.crc32(folded.encode())

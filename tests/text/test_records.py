@@ -64,6 +64,7 @@ def test_fields_share_words_and_have_their_own():
     "alike",
     [
         [3, 3.0, "3", " 3.0 ", np.int8(3), np.float32(3), decimal.Decimal(3), "3e0"],
+        [-1234.5, "-1,234.50", "-1.234,5", "\u22121234,500", "-1\u00a0234,5"],
         [True, np.True_, "TRUE", "true", 1],
         [0, -0.0, False, "false", "-0"],
         [None, "", " ", float("nan"), pd.NA, pd.NaT, np.datetime64("NaT")],
@@ -74,10 +75,11 @@ def test_fields_share_words_and_have_their_own():
             pd.Timestamp("2024-01-05 01:00+01:00"),
             np.datetime64("2024-01-05", "ns"),
             "2024-01-05",
+            "2024/01/05",
             "2024-01-05T00:00:00Z",
             1704412800,
         ],
-        [10**400, str(10**400)],
+        [10**400, str(10**400), float("inf")],
     ],
 )
 def test_spellings_of_a_value_are_alike(alike):
@@ -88,7 +90,24 @@ def test_spellings_of_a_value_are_alike(alike):
 
 
 def test_different_values_are_told_apart():
-    values = ["007", 7, -7, 7.5, 8, 0, 1, None, "a", "b", "\ud83d1x", 12345678901, 12345678902]
+    values = [
+        "1,234",
+        1234,
+        1.234,
+        "007",
+        7,
+        -7,
+        7.5,
+        8,
+        0,
+        1,
+        None,
+        "a",
+        "b",
+        "\ud83d1x",
+        12345678901,
+        12345678902,
+    ]
     read = reader(["text"], ["value"])
     rows = {frozenset(ids(read, {"text": "", "value": value})) for value in values}
     assert len(rows) == len(values)
