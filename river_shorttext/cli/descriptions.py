@@ -1,5 +1,6 @@
 """The file of `--labels`: class names, with or without descriptions."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -30,5 +31,7 @@ def _in_lines(path: Path, encoding: str) -> Iterator[tuple[Any, str]]:
     with Table(path, encoding=encoding, format="lines") as table:
         for batch in table:
             for line in table.texts(batch):
-                name, _, text = line.partition("\t" if "\t" in line else ": ")
+                name, _, text = re.sub(r":[^\S\t]", ": ", line).partition(
+                    "\t" if "\t" in line else ": "
+                )
                 yield name, text

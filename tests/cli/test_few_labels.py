@@ -12,7 +12,7 @@ from tests.encoders import write_encoder
 
 NAMES = {
     "names.csv": "\ufeffLabel;Description\r\nbilling;refund invoice\r\nlost_parcel;\r\n",
-    "names.txt": "billing: refund invoice\n\nlost_parcel\n",
+    "names.txt": "billing:\u00a0refund invoice\n\nlost_parcel\n",
     "names.jsonl": '{"label":"billing","description":"refund invoice"}\n{"label":"lost_parcel"}',
 }
 TEXTS = [text for text, _ in datasets.SupportMessages(1200)][600:]
