@@ -14,6 +14,7 @@ import numpy as np
 
 import river_shorttext as rst
 from benchmarks import measuring, streams
+from benchmarks.few_labels import Remembering
 from benchmarks.measuring import percent, table
 
 ENCODER = "Xenova/all-MiniLM-L6-v2"
@@ -81,18 +82,6 @@ def issues(vectors=None):
     header = ["Input", "Macro-F1", "Mean of ten other orders", "Their range"]
     title = "GitHub issues" + (", with the encoder" if vectors else "")
     table(title, header, itertools.starmap(row, inputs.items()))
-
-
-class Remembering:
-    """Encodes each text once for all models."""
-
-    def __init__(self, encoder):
-        self.encoder, self.known = encoder, {}
-
-    def encode(self, texts):
-        if new := [text for text in texts if text not in self.known]:
-            self.known.update(zip(new, self.encoder.encode(new), strict=True))
-        return np.array([self.known[text] for text in texts])
 
 
 def encoded():

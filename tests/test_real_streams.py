@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
-from benchmarks import habits, scenarios
+from benchmarks import habits, records, scenarios
 from benchmarks.streams import SUITE, banking77_split, job_titles, load
 from river_shorttext import evaluate, tuning
 
@@ -58,6 +58,32 @@ def test_a_published_file_is_learnt_as_it_is():
     model = habits.taught(rst.ShortTextClassifier(), banking77_split("train"))
     texts, labels = zip(*banking77_split("test"), strict=True)
     assert np.mean(np.equal(model.predict_many(texts), labels)) >= 0.915
+
+
+def test_fields_and_metadata_classify_github_issues():
+    assert records.issues_f1(**records.ISSUE_FIELDS) > 0.78
+
+
+def test_metadata_gains_more_than_gluing_and_noise_costs_little():
+    texts, labels = load("tagmynews")
+    for otherwise in "random", "missing":
+        hint = records.hints(labels, otherwise)
+        glued = records.accuracy(records.joined(texts, hint), labels)
+        assert records.with_metadata(texts, labels, {"hint": hint}) >= glued
+    noisy = records.with_metadata(texts, labels, records.noise_columns(len(texts)))
+    assert noisy > records.accuracy(texts, labels) - 0.005
+
+
+def test_corrections_do_not_lock_records_into_one_answer():
+    texts, _, bodies, labels = records.with_bodies("reviews_mix5", 10_000)
+    rows = [({"a": a, "b": b}, y) for a, b, y in zip(texts, bodies, labels, strict=True)]
+    for seed in range(8):
+        stream = [rows[at] for at in np.random.default_rng(seed).permutation(5000)]
+        model = habits.taught(rst.ShortTextClassifier(["a", "b"]), stream[:300])
+        for x, y in stream[300:]:
+            if model.predict_one(x) != y:
+                model.learn_one(x, y)
+        assert np.mean([model.predict_one(x) == y for x, y in rows[9000:]]) > 0.65
 
 
 def test_fitted_weights_beat_plain_bayes():
