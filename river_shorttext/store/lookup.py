@@ -49,7 +49,7 @@ class Scratch(NamedTuple):
     places: Ints  # these two hold the `Features` of a stretch of rows
     values: Array
     spare: Array  # float32 for the classifier: DENSE_UP_TO for each feature of a row, and some more
-    scores: Floats  # lines for the classifier, each over twice as long as there are classes
+    scores: Floats  # lines for the classifier, each over twice the classes and twice LANES²
 
 
 class Step(NamedTuple):
@@ -88,7 +88,7 @@ def scratch_for(rows: int, features: int, width: int) -> Scratch:
         np.empty(listed, np.int64),
         np.empty(listed, np.float32),
         np.empty(features * DENSE_UP_TO + _SPARE, np.float32),
-        np.empty((SCORE_LINES, 2 * width + 5 * LANES)),
+        np.empty((SCORE_LINES, 2 * max(width, LANES**2) + 5 * LANES)),
     )
 
 

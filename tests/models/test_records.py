@@ -223,3 +223,10 @@ def test_names_and_unlabelled_records_teach_it():
     model.learn_unlabelled(pool)
     assert model.predict_many([{"subject": "invoice"}, {"subject": "courier"}]) == model.labels
     assert sorted(model.pick_to_label(pool)) == [0, 1]
+
+
+def test_a_very_long_record_leaves_its_neighbours_alone():
+    (records, labels), model = tickets(500), rst.ShortTextClassifier(**COLUMNS)
+    model.learn_many(records, labels)
+    long = {"body": " ".join(map(str, range(10_000)))}
+    assert model.predict_proba_many([records[0], long])[0] == model.predict_proba_one(records[0])
