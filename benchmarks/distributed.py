@@ -3,9 +3,13 @@
 import contextlib
 import dataclasses
 import os
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 import river_shorttext as rst
 from benchmarks import peers
@@ -13,37 +17,220 @@ from benchmarks.measuring import main, one_core, percent, seconds, table
 from benchmarks.streams import SUITE, load
 from benchmarks.tuning import REGULARISATION, ftrl, held_out, rows_of, split, trained
 from river_shorttext import distributed, evaluate, tuning
+from river_shorttext.distributed import clusters
 from river_shorttext.distributed.pool import Job, Pool
 
 MODELS = {"ShortTextClassifier": rst.ShortTextClassifier, "FTRL": ftrl}
+FILE_ROWS = 125_000
 
 
-def accuracy():
+def ceiling(work, *arguments):
+    """One core's seconds for some work, and how much more two separate processes get done."""
+
+    def timed(_, core):
+        os.sched_setaffinity(0, {core})
+        return seconds(lambda: work(*arguments))
+
+    with Pool(2, lambda _: Job(int)) as pool:
+        jobs = [Job(timed, (core,)) for core in sorted(os.sched_getaffinity(0))[:2]]
+        pool.each([Job(lambda _: warm_up())] * 2)
+        [alone], together = pool.each(jobs[:1]), max(pool.each(jobs))
+    return alone, 2 * alone / together
+
+
+def warm_up():
+    for make in MODELS.values():
+        evaluate.prequential(rst.datasets.SupportMessages(3000), make())
+
+
+@contextlib.contextmanager
+def reviews(rows):
+    """A folder of Parquet files, and rows to test on. Each text joins halves of two reviews with
+    one label, so that there are millions of different ones."""
+    texts, labels = (np.array(column, object) for column in load("nsmc_ko"))
+    heads = np.array([text[: len(text) // 2] for text in texts], object)
+    tails, rng = (
+        np.array([text[len(text) // 2 :] for text in texts], object),
+        np.random.default_rng(0),
+    )
+    test, train = np.split(rng.permutation(len(texts)), [20_000])
+    by_label = [train[labels[train] == label] for label in set(labels)]
+    with tempfile.TemporaryDirectory() as folder:
+        for part in range(-(-rows // FILE_ROWS)):
+            pairs = [rng.choice(own, (FILE_ROWS // 2, 2)) for own in by_label]
+            first, second = rng.permutation(np.concatenate(pairs)).T
+            columns = {"text": heads[first] + tails[second], "label": labels[first]}
+            pq.write_table(pa.table(columns), Path(folder, f"{part:03}.parquet"))
+        yield folder, (list(texts[test]), list(labels[test]))
+
+
+def learn_files(make, folder):
+    model = make()
+    for path in sorted(Path(folder).iterdir()):
+        rows = pq.read_table(path)
+        model.learn_many(rows["text"], rows["label"])
+    return model
+
+
+def score(model, test):
+    return percent(np.mean(np.equal(model.predict_many(test[0]), test[1])), 2)
+
+
+@dataclasses.dataclass
+class Run:
+    """`sharded.learn_many` on a folder, after a small call has loaded the kernels."""
+
+    model: object
+    seconds: float
+    driver: float  # processor time, like the next
+    working: float
+    relayed: int
+
+    @classmethod
+    def of(cls, make, folder, workers=2, address=None, warm=None):
+        with distributed.Sharded(make(), workers, address=address) as sharded:
+            import ray
+
+            blank, classifier = make(), sharded._parts.classifier
+            sharded.learn_many(
+                ray.data.read_parquet(str(min(Path(warm or folder).iterdir()))).limit(20_000),
+                "label",
+            )
+            classifier.restore_state(type(sharded._parts)(blank).classifier.learnt_state())
+            sharded._driver.rows_learnt = 0
+            before, began = dataclasses.replace(sharded.traffic), time.process_time()
+            taken = seconds(lambda: sharded.learn_many(ray.data.read_parquet(folder), "label"))
+            driver, after = time.process_time() - began, sharded.traffic
+            working = after.worker_seconds - before.worker_seconds
+            return cls(
+                sharded.model, taken, driver, working, after.bytes_relayed - before.bytes_relayed
+            )
+
+    def against(self, alone, best):
+        gain = alone / self.seconds
+        shares = (percent(share, 0) + "%" for share in (gain / best, self.driver / self.working))
+        return [f"{alone:.1f}", f"{gain:.2f}×", f"{best:.2f}×", *shares]
+
+
+_AGAINST = ["One core, s", "Speed-up", "Ceiling", "Of the ceiling", "Driver / workers"]
+
+
+def parquet():
+    def row(title, make):
+        run = Run.of(make, folder)
+        scores = score(learn_files(make, folder), test), score(run.model, test)
+        return [title, *run.against(*ceiling(learn_files, make, folder)), *scores]
+
+    with distributed.cluster(), reviews(3_000_000) as (folder, test):
+        rows = (row(*each) for each in MODELS.items())
+        table("3,000,000 rows", ["Model", *_AGAINST, "Local", "Sharded"], rows)
+
+
+def memory():
+    """The driver's, with a model that stays within 32 MB."""
+
+    def row(size):
+        with reviews(size) as (folder, _):
+            Path("/proc/self/clear_refs").write_text("5")  # the peak starts again
+            before = _kilobytes("VmRSS")
+            Run.of(lambda: rst.ShortTextClassifier(max_memory_mb=32), folder)
+            return [f"{size:,}", f"{(_kilobytes('VmHWM') - before) / 1024:.0f}"]
+
+    with distributed.cluster():
+        row(FILE_ROWS)
+        table(
+            "The driver's memory",
+            ["Rows", "Peak above the start, MB"],
+            map(row, (500_000, 3_000_000)),
+        )
+
+
+def _kilobytes(name):
+    return int(Path("/proc/self/status").read_text().split(f"{name}:")[1].split()[0])
+
+
+def encoder():
+    shared = rst.SentenceEncoder.from_pretrained("Xenova/all-MiniLM-L6-v2")
+    texts, labels = load("tagmynews")
+
+    def make():
+        return rst.ShortTextClassifier(vectors=shared)
+
+    with distributed.cluster(), tempfile.TemporaryDirectory() as folder:
+        # Warming up takes other texts, as the workers would remember their vectors.
+        for name, rows in ("warm/0", slice(-2000, None)), ("timed/0", slice(12_000)):
+            Path(folder, name).parent.mkdir()
+            pq.write_table(
+                pa.table({"text": texts[rows], "label": labels[rows]}), f"{folder}/{name}.parquet"
+            )
+        run = Run.of(make, f"{folder}/timed", warm=f"{folder}/warm")
+        figures = run.against(*ceiling(learn_files, make, f"{folder}/timed"))
+        test, local = texts[12_000:13_000], learn_files(make, f"{folder}/timed")
+    is_equal = run.model.predict_proba_many(test) == local.predict_proba_many(test)
+    table("With an encoder", ["", *_AGAINST, "Equal"], [["12,000 rows", *figures, is_equal]])
+
+
+def nodes():
+    """A node for each worker, on this one machine. Run it alone: it starts its own cluster."""
+    with clusters.loopback_settings() as settings, clusters._environment(settings):
+        from ray.cluster_utils import Cluster
+
+        cluster, small = Cluster(), {"object_store_memory": 2**29}
+        cluster.add_node(num_cpus=0, include_dashboard=False, **small)
+        try:
+            with reviews(3_000_000) as (folder, test):
+                _nodes(cluster, small, folder, test)
+        finally:
+            cluster.shutdown()
+
+
+def _nodes(cluster, small, folder, test):
+    with one_core():
+        warm_up()
+        began, local = time.process_time(), learn_files(rst.ShortTextClassifier, folder)
+        alone, runs = time.process_time() - began, {}
+
+    def row(workers):
+        while len(cluster.worker_nodes) < workers:
+            cluster.add_node(num_cpus=1, **small)
+        run = runs[workers] = Run.of(rst.ShortTextClassifier, folder, workers, cluster.address)
+        figures = f"{run.driver:.1f}", f"{run.working:.1f}", f"{run.relayed / 3e6:.0f}"
+        return [workers, *figures, score(run.model, test)]
+
+    header = ["Workers", "Driver, s", "Workers' sum, s", "Bytes a row", "Accuracy"]
+    table(
+        "Nodes",
+        header,
+        [["Local", "", f"{alone:.1f}", "", score(local, test)], *map(row, (2, 4, 8))],
+    )
+    # What each worker adds to the sum is work that all repeat, and so does not divide.
+    repeated, divided = np.polyfit(list(runs), [run.working for run in runs.values()], 1)
+    per_worker, driver = np.polyfit(list(runs), [run.driver for run in runs.values()], 1)
+    print(
+        f"\nSerial share: {(repeated + driver) / alone:.1%}, and {per_worker / alone:.2%} a worker."
+    )
+    gains = [alone / (divided / n + repeated + driver + per_worker * n) for n in (4, 16, 64)]
+    table(
+        "A projection", ["Workers", "4", "16", "64"], [["Speed-up", *(f"{g:.1f}×" for g in gains)]]
+    )
+
+
+def chunks():
+    """Calls that the driver merges, as `prequential` makes them."""
+
     def row(name, title, size):
         stream = rows_of(name)
         scores = [evaluate.prequential(stream, MODELS[title](), size).accuracy]
         for workers in (2, 4):
             with distributed.Sharded(MODELS[title](), workers) as sharded:
                 scores.append(evaluate.prequential(stream, sharded, size).accuracy)
-        return [name, title, f"{size:,}", *(percent(score, 2) for score in scores)]
+        return [name, title, *(percent(score, 2) for score in scores)]
 
-    names, sizes = ("reddit_titles", "nsmc_ko"), (1000, 20_000)
-    rows = (row(name, title, size) for name in names for title in MODELS for size in sizes)
-    table("The fast mode", ["Stream", "Model", "Chunk", "Local", "2 workers", "4 workers"], rows)
-
-
-def ceiling():
-    """What two cores give at best: two separate processes learning at once, with nothing shared."""
-
-    def learn(stream, core):
-        os.sched_setaffinity(0, {core})
-        return seconds(lambda: rst.ShortTextClassifier().learn_many(*stream))
-
-    with Pool(2, lambda _: Job(load, ("nsmc_ko",))) as pool:
-        jobs = [Job(learn, (core,)) for core in sorted(os.sched_getaffinity(0))[:2]]
-        laps = [(pool.each(jobs[:1])[0], max(pool.each(jobs))) for _ in range(6)]
-    alone, together = np.median(laps[1:], axis=0)
-    table("This machine", ["Cores", "Speed-up at best"], [["2", f"{2 * alone / together:.2f}×"]])
+    with distributed.cluster():
+        rows = (
+            row(name, title, 20_000) for name in ("reddit_titles", "nsmc_ko") for title in MODELS
+        )
+        table("In chunks", ["Stream", "Model", "Local", "2 workers", "4 workers"], rows)
 
 
 def start_up():
@@ -56,49 +243,6 @@ def start_up():
     return seconds(run)
 
 
-def sharding():
-    texts, labels = (column * 6 for column in load("nsmc_ko"))
-    costs = {}
-
-    def feed(model, size, stop):
-        for start in range(0, stop, size):
-            model.learn_many(texts[start : start + size], labels[start : start + size])
-
-    def race(size, stop):
-        with one_core():
-            local = seconds(lambda: feed(rst.ShortTextClassifier(), size, stop))
-        with distributed.Sharded(rst.ShortTextClassifier()) as sharded:
-            feed(sharded, 500, 1000)  # loads the kernels
-            before, began = dataclasses.astuple(sharded.traffic), time.process_time()
-            spread = seconds(lambda: feed(sharded, size, stop))
-            traffic = np.subtract(dataclasses.astuple(sharded.traffic), before)
-            costs[size] = local, time.process_time() - began, *traffic
-        return local, spread
-
-    def row(size):
-        stop = len(texts) if size > 10_000 else len(texts) // 6
-        local, spread = np.min([race(size, stop) for _ in range(3)], axis=0)
-        _, driver, jobs, sent, received, working = costs[size]
-        each = (
-            f"{value / (jobs / 2):.1f}"
-            for value in (1e3 * driver, 500 * working, sent / 1e6, received / 1e6)
-        )
-        return [f"{size:,}", f"{stop:,}", f"{local / spread:.2f}×", *each]
-
-    header = ["Rows a call", "Rows", "Speed-up", "Driver ms", "Actor ms", "MB sent", "MB returned"]
-    table(
-        "Sharded learning, with costs per round",
-        header,
-        map(row, (1000, 10_000, 100_000, len(texts))),
-    )
-    # With rounds that grow with the workers, the driver's work per row stays about the same.
-    local, driver, *_, working = costs[len(texts)]
-    projected = [f"{local / (driver + working / workers):.1f}×" for workers in (4, 16, 64)]
-    table(
-        "A projection, not a measurement", ["Workers", "4", "16", "64"], [["Speed-up", *projected]]
-    )
-
-
 def parallel():
     streams = {name: rows_of(name)[:10_000] for name in SUITE if name != "banking77"}
     models = {
@@ -106,29 +250,19 @@ def parallel():
         "River's FTRL": peers.river_ftrl(),
         "ours": rst.ShortTextClassifier(),
     }
-    rows = rows_of("nsmc_ko")
+    rows = rows_of("nsmc_ko")[:250_000]
     jobs = {
         "compare": lambda n: distributed.compare(models, streams, n),
         "tune": lambda n: tuning.tune(ftrl(), REGULARISATION, rows, workers=n, budget=120),
     }
 
     def row(name):
-        with one_core():
-            local = seconds(lambda: jobs[name](1))
-        spread, starting = seconds(lambda: jobs[name](2)), start_up()
-        return [
-            name,
-            f"{local:.1f}",
-            f"{spread:.1f}",
-            f"{starting:.1f}",
-            f"{local / (spread - starting):.2f}×",
-        ]
+        alone, best = ceiling(jobs[name], 1)
+        gain = alone / (seconds(lambda: jobs[name](2)) - start_up())
+        return [name, f"{alone:.1f}", f"{gain:.2f}×", f"{best:.2f}×", f"{gain / best:.0%}"]
 
-    table(
-        "Parallel jobs",
-        ["Job", "One core, s", "Two workers, s", "Of which start-up", "Speed-up"],
-        map(row, jobs),
-    )
+    with distributed.cluster():
+        table("Parallel jobs", ["Job", *_AGAINST[:4]], map(row, jobs))
 
 
 def data_shards():
@@ -149,11 +283,9 @@ def data_shards():
 
     cases = [("sentiment140_100k", None), ("nsmc_ko", 125_000), ("nsmc_ko", None)]
     header = ["Stream", "Rows", "1 shard", "2 shards", "4 shards", "Speed-up of 2"]
-    table("Held-out accuracy of the model chosen by BSO", header, (row(*case) for case in cases))
+    with distributed.cluster():
+        table("The model that BSO chooses", header, (row(*case) for case in cases))
 
 
 if __name__ == "__main__":
-    began = time.perf_counter()
-    with distributed.cluster():
-        print(f"Starting Ray took {time.perf_counter() - began:.1f} s.")
-        main(accuracy, ceiling, sharding, parallel, data_shards)
+    main(parquet, memory, encoder, chunks, parallel, data_shards, nodes)

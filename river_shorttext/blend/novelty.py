@@ -11,8 +11,7 @@ from river_shorttext.store.statistics import Statistic
 from river_shorttext.store.table import FeatureTable
 
 _KEPT = 1024
-_GOLDEN = (math.sqrt(5) - 1) / 2
-_AT_LEAST = 60  # of them are used, though a young model soon outgrows its first
+_LATEST, _AT_LEAST = 4, 80  # only the latest quarter is used, as a young model outgrows the rest
 
 
 class Novelty(NamedTuple):
@@ -28,9 +27,7 @@ class Novelty(NamedTuple):
     @inline
     def judge(self, turn: Turn) -> None:
         state, now = turn.state, turn.now
-        # Later it takes a quarter of the rows, evenly, so that no single burst fills it.
-        is_due = state.noted < _KEPT or state.rows_learnt * _GOLDEN % 1 < 0.25
-        if is_due and now.fairness > 0.5 and turn.table.classes > 0:
+        if now.fairness > 0.5 and turn.table.classes > 0:
             state.familiarities[state.noted % _KEPT] = familiarity(turn)
             state.noted += 1
 
@@ -50,7 +47,7 @@ def familiarity(turn: Turn) -> float:
 def novelty(table: FeatureTable, familiar: Floats) -> Floats:
     """The share of ordinary texts that were more familiar than each of these."""
     noted = table["noted"].item()
-    first = max(0, noted - _KEPT, min(noted // 2, noted - _AT_LEAST))
+    first = max(0, noted - _KEPT, min(noted - noted // _LATEST, noted - _AT_LEAST))
     usual = np.sort(table["familiarities"][0, np.arange(first, noted) % _KEPT])
     # Familiarities run from 0 to 1, so there is an answer before any was noted.
     marks = np.concatenate([[0], np.clip(usual, 1e-9, 1 - 1e-9), [1]])
@@ -59,5 +56,5 @@ def novelty(table: FeatureTable, familiar: Floats) -> Floats:
 
 def start_anew(table: FeatureTable, familiar: Floats) -> None:
     """Take these as the yardstick, in place of all that were noted."""
-    places = np.arange(len(familiar), 2 * len(familiar))
-    table["familiarities"][0, places % _KEPT], table["noted"][:] = familiar, 2 * len(familiar)
+    noted = table["noted"][:] = _LATEST * len(familiar)
+    table["familiarities"][0, np.arange(noted - len(familiar), noted) % _KEPT] = familiar

@@ -36,6 +36,12 @@ class Input:
         return sys.stdin if self.path == "-" else Path(self.path)
 
     @property
+    def is_folder_of_files(self) -> bool:
+        """A subfolder such as `label=spam` would be a column, which each single file lacks."""
+        folder = Path(self.path)
+        return bool(self.path) and folder.is_dir() and not any(folder.glob("**/*=*/"))
+
+    @property
     def layout(self) -> dict[str, Any]:
         return {"encoding": self.encoding, "format": self.format, "header": not self.no_header}
 

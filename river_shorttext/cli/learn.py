@@ -68,11 +68,15 @@ def learn(
         checkpoints = Checkpoints(view.model, model_path, every_rows, every_seconds, skip)
         batch_rows = _SHARDED_BATCH_ROWS if workers.use_ray else BATCH_ROWS
         try:
-            if source.path:
+            if workers.use_ray and not (skip or unlabelled) and source.is_folder_of_files:
+                from river_shorttext.cli import folders
+
+                checkpoints.learnt, examples.file.unlabelled = folders.learn(view, source, workers)
+                checkpoints.save()
+            elif source.path:
                 with workers.share(view.model) as shared, signals.raised():  # after Ray set its own
-                    Training(
-                        models.view_of(shared).learner, examples, checkpoints, batch_rows
-                    ).run()
+                    learner = models.view_of(shared).learner
+                    Training(learner, examples, checkpoints, batch_rows).run()
             if guesser and examples.pile:
                 guesser.learn_unlabelled(view.inputs_for(examples.pile.inputs()))
             if guesser or (descriptions and checkpoints.saved <= skip):

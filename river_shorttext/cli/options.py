@@ -120,7 +120,7 @@ output = _gathered(
         "--output",
         "-o",
         "given",
-        type=FILE,
+        type=click.Path(readable=False, path_type=Path),
         help="A .csv, .tsv, .jsonl, .parquet or .xlsx file. By default, standard output.",
     ),
     click.option("--json", "as_json", is_flag=True, help="Write JSON Lines."),

@@ -35,6 +35,8 @@ class Output:
     def write(self, parts: Iterable["Labelled"], input_format: str) -> None:
         from river_shorttext.files import writing
 
+        if self.path and self.path.is_dir():
+            raise click.UsageError(f"{self.path} is a folder; --output names a file")
         format = self._named_format() or _LIKE_INPUT.get(input_format, "tsv")
         opened = self.path and writing.creating(self.path)
         with opened or contextlib.nullcontext(sys.stdout.buffer) as file:

@@ -109,6 +109,7 @@ def on_compile(callback: Callable[[], object]) -> Iterator[None]:
 
 @functools.cache
 def _source_digest() -> int:
-    """A checksum of the whole package, as a constant anywhere may end up in compiled code."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    """A checksum of all that kernels can import, as any constant may end up in compiled code."""
+    found = sorted(Path(__file__).parents[1].rglob("*.py"))
+    files = (file for file in found if file.parent.name not in ("cli", "distributed"))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))

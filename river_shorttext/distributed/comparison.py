@@ -11,6 +11,7 @@ from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.core.display import printable
+from river_shorttext.distributed.encoding import encoded_once
 from river_shorttext.distributed.pool import Job, Pool
 from river_shorttext.evaluate import Report, TagReport, prequential
 
@@ -80,19 +81,23 @@ def compare(
     streams = {name: list(d) if isinstance(d, Iterator) else d for name, d in datasets.items()}
     pairs = list(itertools.product(models, streams))
     workers = min(checks.integer("workers", workers, 1), len(pairs))
-    models = dict(models)
+
+    def inputs() -> list[Any]:
+        return [row[0] for stream in streams.values() for row in stream]
 
     def run(model: str, stream: str) -> Report:
         try:
-            report = prequential(streams[stream], copy.deepcopy(models[model]), chunk_size, delay)
+            report = prequential(streams[stream], copy.deepcopy(named[model]), chunk_size, delay)
         except Exception as error:
             error.add_note(f"while evaluating {model!r} on {stream!r}")
             raise
         report.model = str(model)
         return report
 
-    if not workers or (workers == 1 and address is None):
-        return Comparison({pair: run(*pair) for pair in pairs})
-    with Pool(workers, lambda _: Job(lambda: run), address) as pool:
-        reports = pool.spread([Job(operator.call, pair) for pair in pairs])
-        return Comparison(zip(pairs, reports, strict=True))
+    with encoded_once(list(models.values()), inputs, workers, address) as ready:
+        named = dict(zip(models, ready, strict=True))
+        if not workers or (workers == 1 and address is None):
+            return Comparison({pair: run(*pair) for pair in pairs})
+        with Pool(workers, lambda _: Job(lambda: run), address) as pool:
+            reports = pool.spread([Job(operator.call, pair) for pair in pairs])
+            return Comparison(zip(pairs, reports, strict=True))

@@ -1,6 +1,11 @@
-"""Dealing rows to the workers in rounds, and merging what comes back."""
+"""Choosing how a call's rows are shared out, and the rounds that the driver merges itself.
+
+Those are for calls that need the driver after each round, or that are too short to gain from
+`ranges.py`.
+"""
 
 import contextlib
+import functools
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
@@ -10,9 +15,11 @@ import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ids
 from river_shorttext.core.state import uninterrupted
+from river_shorttext.distributed import datasets, encoding, ranges
 from river_shorttext.distributed.parts import Parts
 from river_shorttext.distributed.pool import Job, Pool
 from river_shorttext.distributed.replica import Replica
+from river_shorttext.distributed.sources import Blocks, Listed, Source, dataset_of, pieces
 from river_shorttext.distributed.sync import Sync
 from river_shorttext.features import batch
 from river_shorttext.models import FTRLOneVsRest
@@ -25,6 +32,10 @@ _LARGEST_ROUND = 250_000
 _ROUND_SHARE = 0.5  # of the rows learnt so far: a warm model loses little by merging late
 _FEATURES_PER_ROW = 20  # to guess how warm a model arrives
 _WORTH_A_CALL = 32  # rows
+_WORTH_RANGES = 200_000  # rows, and at least one for each feature, as the whole model travels
+_SPAN = 4_000_000  # rows for each worker, after which the driver's model catches up
+_ENCODED_SPAN = 100_000
+_ANSWERED_AT_ONCE = 100_000
 
 
 class Driver:
@@ -47,7 +58,7 @@ class Driver:
             if self.pool is None:
                 sync = self.sync = Sync(self.parts)
                 self.pool = Pool(
-                    self.workers,
+                    self.workers + self.parts.has_encoder,  # one more learns from their vectors
                     lambda _: Job(Replica, (sync.start(),)),
                     self.address,
                     self.timeout,
@@ -55,7 +66,7 @@ class Driver:
             return self.pool
 
     @contextlib.contextmanager
-    def locked(self, rows: int) -> Iterator[None]:
+    def locked(self, rows: float) -> Iterator[None]:
         """Lock the model to play some rows. Ray starts first: it forks, which waits for locks."""
         if rows >= (1 if self.sync_every else _WORTH_A_CALL):
             self.start()
@@ -67,10 +78,73 @@ class Driver:
         if pool is not None:
             pool.close()
 
+    @property
+    def has_duties(self) -> bool:
+        """Whether the driver must see each round's rows."""
+        return bool(self.sync_every or self.parts.extenders or self._is_watched)
+
+    def learn_listed(self, texts: Columns, plan: Plan) -> None:
+        classifier, has_encoder = self.parts.classifier, self.parts.has_encoder
+        least = encoding.PIECE if has_encoder else max(_WORTH_RANGES, classifier.n_features)
+        if texts.size < least or self.has_duties:
+            self.play(texts, plan, answer=False)
+        else:
+            self._learn_apart(Listed(texts, plan), [*classifier.labels, *plan.newcomers.values()])
+
+    def learn_blocks(self, blocks: Blocks, keep_order: bool) -> None:
+        if not blocks.size:
+            return
+        labels, is_grouped = datasets.survey(self.start(), self.parts, blocks)
+        if is_grouped and not keep_order:
+            blocks = Blocks(blocks.dataset.random_shuffle(seed=0), blocks.label, blocks.weight)
+        if not self.has_duties:
+            self._learn_apart(blocks, labels)
+            return
+        for rows in pieces(range(blocks.size), _LARGEST_ROUND):
+            cut, references = blocks.cut(rows)
+            held = self.start().ray.get(references)
+            self.play(cut.read(self.parts, *held), cut.plan(self.parts, *held), answer=False)
+
+    def answer_blocks(self, blocks: Blocks, method: str) -> Any:
+        if not blocks.size:
+            return blocks.dataset
+        pool, update = self.start(), self.sync.next_update()
+        longest = encoding.PIECE if self.parts.has_encoder else _ANSWERED_AT_ONCE
+        work = functools.partial(
+            datasets.answers, pool, self.workers, blocks, method, longest, update
+        )
+        answered = pool.retrying(work)
+        self.sync.merged(self.sync.mark(), [])
+        return dataset_of(answered)
+
+    def _learn_apart(self, source: Source, labels: list[Any]) -> None:
+        """The workers learn a span of rows without the driver, whose model then catches up."""
+        pool, classifier, has_encoder = self.start(), self.parts.classifier, self.parts.has_encoder
+        for rows in pieces(
+            range(source.size), self.workers * (_ENCODED_SPAN if has_encoder else _SPAN)
+        ):
+            update = self.sync.next_update(whole=True)
+            if has_encoder:
+                state = pool.retrying(functools.partial(encoding.learn, pool, source, rows, update))
+                with classifier.gate, uninterrupted():
+                    classifier.restore_state(state)
+            else:
+                arguments = pool, source, rows, self.rows_learnt, labels, update
+                learnt = pool.retrying(functools.partial(ranges.learn, *arguments))
+                with classifier.gate, uninterrupted():
+                    ranges.take_over(classifier, learnt)
+            self.rows_learnt += len(rows)
+
     def play(self, texts: Columns, plan: Plan, answer: bool) -> Answers:
         # A row that is only predicted must see all earlier lessons, so it starts a new round.
         learnt = plan.weights > 0
         breaks = (np.flatnonzero(learnt[:-1] & ~learnt[1:]) + 1).tolist() if answer else []
+        if self.parts.has_encoder and learnt.any() and texts.size >= _WORTH_A_CALL:
+            known = encoding.encode_on(
+                self.start(), encoding.encode_texts, self.parts.texts_in(texts)
+            )
+            with encoding.knowing(self.parts.classifier, known.items()):
+                return self._play_locally(texts, plan)
         if texts.size < (1 if self.sync_every else _WORTH_A_CALL * (len(breaks) + 1)):
             return self._play_locally(texts, plan)
         answers = [
@@ -84,6 +158,8 @@ class Driver:
         classifier = self.parts.classifier
         if not plan.weights.any():
             return classifier.answers_to(self.parts.batch(texts))
+        if not self.parts.view.transformers:
+            return classifier.teach(self.parts.batch(texts, in_full=True).blocks(), plan, True)
         names = [*classifier.labels, *plan.newcomers.values()]
         labels = [names[min(target, len(names) - 1)] for target in plan.targets.tolist()]
         return self.parts.view.test_then_train(texts.rows(), labels, plan.weights)
@@ -101,13 +177,13 @@ class Driver:
 
     def _round(self, texts: Columns, plan: Plan, span: slice, answer: bool) -> Answers:
         pool, classifier, own = self.start(), self.parts.classifier, plan.part(span)
-        watched = isinstance(classifier, FTRLOneVsRest) and classifier.drift is not None
+        watched = self._is_watched
         newest = own.targets[own.weights > 0].max(initial=-1)
         plan = plan._replace(newcomers={k: y for k, y in plan.newcomers.items() if k <= newest})
         work: Any = Replica.gradients if self.sync_every else Replica.learn
         shards = [slice(span.start + n, span.stop, self.workers) for n in range(self.workers)]
-        update = self.sync.next_update()
-        jobs = [Job(work, (update, texts.part(s), plan.part(s), answer or watched)) for s in shards]
+        update = [pool.share(self.sync.next_update())]
+        jobs = [Job(work, (texts.part(s), plan.part(s), answer or watched), update) for s in shards]
         replies = pool.each(jobs)
         answers = _interleaved([answers for answers, _ in replies])
         learnt = [report for _, report in replies if report is not None]
@@ -124,6 +200,11 @@ class Driver:
             if replayed is not None:
                 self.sync.merged(mark, [report.ids for report in learnt] + replayed)
         return Answers(classifier.labels, answers.probabilities)
+
+    @property
+    def _is_watched(self) -> bool:
+        classifier = self.parts.classifier
+        return isinstance(classifier, FTRLOneVsRest) and classifier.drift is not None
 
     def _watch(self, texts: Columns, plan: Plan, answers: Answers) -> list[Ids] | None:
         """Run the time factor in stream order. Return the ids that it changed, or None for all."""

@@ -2,26 +2,33 @@
 
 import collections
 import contextlib
+import itertools
+import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from river_shorttext.distributed import clusters
 from river_shorttext.distributed import worker as worker_module
 
 _ATTEMPTS = 4
-# A share of a CPU keeps actors off nodes that offer none, yet lets survivors take in the lost.
-_PLACEMENT = {"num_cpus": 0.1, "scheduling_strategy": "SPREAD"}
+
+T = TypeVar("T")
 
 
 class WorkersLostError(RuntimeError):
     """No worker could be had, or workers kept dying on the same job."""
 
 
+class _Lost(Exception):
+    pass
+
+
 class Job(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...] = ()
+    inputs: Sequence[Any] = ()  # Ray's references to more arguments, which bypass the driver
 
 
 @dataclass
@@ -29,8 +36,9 @@ class Traffic:
     """Totals over a pool's jobs."""
 
     jobs: int = 0
-    bytes_sent: int = 0
+    bytes_sent: int = 0  # by the driver
     bytes_received: int = 0
+    bytes_relayed: int = 0  # from one job to another
     worker_seconds: float = 0.0  # of processor time
 
 
@@ -51,10 +59,10 @@ class Pool:
         self.build, self.timeout, self.traffic = build, timeout, Traffic()
         self.actors: list[Any] = [None] * size
         self._built = [False] * size
-        self._latest_loss: Exception | None = None
+        self._receipts: collections.deque[Any] = collections.deque()
         with contextlib.ExitStack() as resources:
-            self._ray = resources.enter_context(clusters.cluster(address))
-            self._ray.cloudpickle.register_pickle_by_value(worker_module)
+            self.ray = resources.enter_context(clusters.cluster(address))
+            self.ray.cloudpickle.register_pickle_by_value(worker_module)
             resources.callback(self._dismiss, range(size))
             self._recruit(range(size))
             self._resources = resources.pop_all()
@@ -68,90 +76,145 @@ class Pool:
     def close(self) -> None:
         self._resources.close()
 
-    def each(self, jobs: Sequence[Job]) -> list[Any]:
-        """Give job `i` to worker `i`."""
-        return list(self._run(jobs))
+    def submit(self, worker: int, job: Job, split: int = 0) -> list[Any]:
+        """Queue a job, within `retrying`. Return references to its result, or its `split` items."""
+        self._recruit([worker])
+        build = None if self._built[worker] else _dumps(self.build(worker)[:2])
+        self._built[worker], payload = True, _dumps(job[:2])
+        self.traffic.bytes_sent += len(build or b"") + len(payload)
+        run = self.actors[worker].run.options(num_returns=max(split, 1) + 1)
+        *made, receipt = run.remote(build, payload, split, *job.inputs)
+        self._receipts.append(receipt)
+        return list(made)
+
+    def share(self, value: Any) -> Any:
+        """A reference to an input for several jobs."""
+        self.traffic.bytes_sent += len(payload := _dumps(value))
+        return self.ray.put(payload)
+
+    def fetch(self, output: Any) -> Any:
+        self.wait()
+        self.traffic.bytes_received += len(payload := self._get(output))
+        return pickle.loads(payload)
+
+    def wait(self, pending: int = 0) -> None:
+        """Wait for all but the latest jobs."""
+        while len(self._receipts) > pending:
+            seconds, relayed, failure = self._get(self._receipts.popleft())
+            if failure:
+                error, trace = failure
+                if isinstance(error, ImportError):
+                    error.add_note("This happened in a Ray worker; install it on every node.")
+                raise error from RuntimeError(f"in a Ray worker:\n{trace}")
+            self.traffic.jobs += 1
+            self.traffic.bytes_relayed += relayed
+            self.traffic.worker_seconds += seconds
+
+    def retrying(self, work: Callable[[], T]) -> T:
+        """Do work whose jobs depend on each other. If a worker is lost, all start it again."""
+        for attempt in itertools.count(1):
+            try:
+                result = work()
+                self.wait()
+                return result
+            except BaseException as error:
+                self._dismiss(range(len(self.actors)))
+                self._receipts.clear()
+                _check(error, attempt)
+        raise AssertionError
 
     def spread(self, jobs: Sequence[Job]) -> Iterator[Any]:
-        """Give each job to the next free worker, and yield the results in order."""
-        return self._run(jobs)
-
-    def _run(self, jobs: Sequence[Job]) -> Iterator[Any]:
-        waiting, attempts = collections.deque(range(len(jobs))), [0] * len(jobs)
-        running: dict[Any, tuple[int, int]] = {}
+        """Give each job to the next free worker, job `i` first to worker `i`. Yield in order."""
+        waiting, attempts = collections.deque(range(len(jobs))), collections.Counter[int]()
+        running: dict[Any, tuple[int, int, Any]] = {}
         results: dict[int, Any] = {}
 
         def start(worker: int, job: int) -> None:
             attempts[job] += 1
-            if attempts[job] > _ATTEMPTS:
-                raise WorkersLostError(
-                    f"{_ATTEMPTS} workers in a row died on the same job; Ray says of the last: "
-                    f"{self._latest_loss}"
-                ) from self._latest_loss
-            running[self._submit(worker, jobs[job])] = worker, job
+            [output] = self.submit(worker, jobs[job])
+            running[output] = worker, job, self._receipts.pop()
 
         try:
             for worker in range(min(len(self.actors), len(jobs))):
                 start(worker, waiting.popleft())
             for wanted in range(len(jobs)):
                 while wanted not in results:
-                    [done], _ = self._ray.wait(list(running))
-                    # If this raises, the worker still counts as running, and so is dismissed.
-                    alive = self._collect(done, running[done][1], results)
-                    worker, job = running.pop(done)
-                    if not alive:
+                    [done], _ = self.ray.wait(list(running))
+                    worker, job, receipt = running[done]
+                    try:
+                        self._receipts.append(receipt)
+                        results[job] = self.fetch(done)
+                    except _Lost as error:
                         self._dismiss([worker])
-                        start(worker, job)
-                    elif waiting:
+                        _check(error, attempts[job])
+                        waiting.appendleft(job)
+                    del running[done]
+                    if waiting:
                         start(worker, waiting.popleft())
                 yield results.pop(wanted)
         finally:
-            self._dismiss([worker for worker, _ in running.values()])
+            self._dismiss([worker for worker, *_ in running.values()])
 
-    def _submit(self, worker: int, job: Job) -> Any:
-        self._recruit([worker])
-        build, payload = None if self._built[worker] else _dumps(self.build(worker)), _dumps(job)
-        self._built[worker] = True
-        self.traffic.bytes_sent += len(build or b"") + len(payload)
-        return self.actors[worker].run.remote(build, payload)
+    def each(self, jobs: Sequence[Job]) -> list[Any]:
+        return list(self.spread(jobs))
 
-    def _collect(self, reference: Any, job: int, results: dict[int, Any]) -> bool:
-        """Store a job's result. False if its worker was lost."""
+    def _get(self, reference: Any) -> Any:
+        errors = self.ray.exceptions
         try:
-            payload, seconds = self._ray.get(reference)
-        except self._ray.exceptions.RayTaskError as error:
-            if isinstance(error.cause, ImportError):
-                error.cause.add_note("This happened in a Ray worker; install it on every node.")
-            raise error.cause from error
-        except self._ray.exceptions.RayError as error:
-            self._latest_loss = error
-            return False
-        results[job] = pickle.loads(payload)
-        self.traffic.jobs += 1
-        self.traffic.bytes_received += len(payload)
-        self.traffic.worker_seconds += seconds
-        return True
+            return self.ray.get(reference)
+        except errors.RayError as error:
+            cause = error.cause if isinstance(error, errors.RayTaskError) else error
+            if isinstance(cause, errors.RayError):  # perhaps that of a job's input
+                raise _Lost from cause
+            raise cause from error
 
     def _recruit(self, workers: Sequence[int]) -> None:
         if not (absent := [worker for worker in workers if self.actors[worker] is None]):
             return
         for worker in absent:
-            self.actors[worker] = self._ray.remote(**_PLACEMENT)(worker_module.Worker).remote()
+            self.actors[worker] = self.ray.remote(**self._placement(worker))(
+                worker_module.Worker
+            ).remote()
         # Variables may hold secrets, so they never go to someone else's cluster.
         here = worker_module.Surroundings.here(with_variables=clusters.is_private())
         greetings = [self.actors[worker].settle.remote(here) for worker in absent]
-        if self._ray.wait(greetings, num_returns=len(absent), timeout=self.timeout)[1]:
+        if self.ray.wait(greetings, num_returns=len(absent), timeout=self.timeout)[1]:
             self._dismiss(absent)
             raise WorkersLostError(
                 f"no Ray worker came up within {self.timeout:g} s; check that the cluster has a "
                 "node with a free CPU"
             )
 
+    def _placement(self, worker: int) -> dict[str, Any]:
+        """Workers are dealt to the CPUs, but reserve none: Ray Data needs those to read."""
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        cpus = sorted(
+            (cpu, node["NodeID"])
+            for node in self.ray.nodes()
+            for cpu in range(math.ceil(node["Alive"] * node["Resources"].get("CPU", 0)))
+        )
+        if not cpus:
+            return {"num_cpus": 0.1}  # it waits for a node
+        on_node = NodeAffinitySchedulingStrategy(cpus[worker % len(cpus)][1], soft=True)
+        return {"num_cpus": 0, "scheduling_strategy": on_node}
+
     def _dismiss(self, workers: Sequence[int]) -> None:
         for worker in workers:
-            if self.actors[worker] is not None and self._ray.is_initialized():
-                self._ray.kill(self.actors[worker])
+            if self.actors[worker] is not None and self.ray.is_initialized():
+                self.ray.kill(self.actors[worker])
             self.actors[worker], self._built[worker] = None, False
+
+
+def _check(error: BaseException, attempt: int) -> None:
+    """Raise, unless the error is a lost worker's and there are attempts left."""
+    if not isinstance(error, _Lost):
+        raise error
+    if attempt >= _ATTEMPTS:
+        raise WorkersLostError(
+            f"{_ATTEMPTS} workers in a row died on the same job; Ray says of the last: "
+            f"{error.__cause__}"
+        ) from error.__cause__
 
 
 def _dumps(value: Any) -> bytes:

@@ -1,6 +1,5 @@
 """An actor's copy of the model, which featurises, predicts and learns one shard."""
 
-import dataclasses
 import io
 import pickle
 from typing import Any, NamedTuple
@@ -22,59 +21,77 @@ from river_shorttext.text.columns import Columns
 class Update(NamedTuple):
     """What the driver has that replicas lack: either a whole model, or changes."""
 
-    model: bytes | None = None  # pickled, with word vectors replaced by their place in `vectors`
-    vectors: dict[int, WordVectors] | None = None  # those not sent before
+    model: bytes | None = None  # pickled, with vectors replaced by their place in `vectors`
+    vectors: dict[int, Any] | None = None  # those not sent before
     classifier: Changes | None = None
     extensions: list[tuple[int, list[str], Array]] | None = None
 
 
-def freeze(model: base.Estimator, vectors: list[WordVectors]) -> bytes:
-    """Pickle a model without its word vectors. Those not yet in `vectors` are appended."""
+def freeze(model: base.Estimator, vectors: list[Any]) -> bytes:
+    """Pickle a model without its `vectors`. Word vectors that are not among them are appended."""
     from ray import cloudpickle  # a user's subclass may exist only in the driver
 
     class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
         def persistent_id(self, value: Any) -> int | None:
-            if not isinstance(value, WordVectors):
-                return None
-            if value not in vectors:
+            if isinstance(value, WordVectors) and value not in vectors:
                 vectors.append(value)
-            return vectors.index(value)
+            return next((place for place, each in enumerate(vectors) if each is value), None)
 
     Pickler(frozen := io.BytesIO(), protocol=5).dump(model)
     return frozen.getvalue()
 
 
 class Replica:
+    role: Any  # what a longer piece of work keeps between its jobs
+
     def __init__(self, update: Update) -> None:
-        self.vectors: dict[int, WordVectors] = {}
+        self.vectors: dict[int, Any] = {}
         self.catch_up(update)
 
     def catch_up(self, update: Update) -> None:
-        self.vectors |= update.vectors or {}
         if update.model is not None:
-            self._refill(update.model)
+            self.parts = self.thaw(update)
+            self.parts.classifier.become_replica()
         if update.classifier is not None:
-            self.parts.classifier.adopt(update.classifier)
+            self.follow([update.classifier])
         for position, words, vectors in update.extensions or ():
             self.parts.extensions[position].overwrite(words, vectors)
 
+    def thaw(self, update: Update) -> Parts:
+        """A copy of the whole model."""
+        vectors = self.vectors = self.vectors | (update.vectors or {})
+
+        class Unpickler(pickle.Unpickler):
+            def persistent_load(self, place: int) -> Any:
+                return vectors[place]
+
+        return Parts(Unpickler(io.BytesIO(update.model or b"")).load())
+
+    def follow(self, ranges: list[Changes]) -> None:
+        """Take on the merged changes to each range of ids."""
+        classifier = self.parts.classifier
+        has_evicted = sharing.drop_evicted(classifier.feature_table, ranges)
+        for changes in ranges:
+            classifier.adopt(changes)
+        if has_evicted and len(ranges) > 1:
+            classifier.feature_table.sum_again()
+
     def learn(
-        self, update: bytes, texts: Columns, plan: Plan, answer: bool
+        self, texts: Columns, plan: Plan, answer: bool, update: Update
     ) -> tuple[Answers, Changes | None]:
         """Learn the shard row by row, and report every feature that this touched."""
-        self.catch_up(pickle.loads(update))
-        classifier = self.parts.classifier
-        inputs = dataclasses.replace(self.parts.batch(texts), threaded=False)  # one core each
-        answers = classifier.teach(inputs.blocks(), plan, answer)
+        self.catch_up(update)
+        classifier, inputs = self.parts.classifier, self.parts.batch(texts)
         if not plan.weights.any():
-            return answers, None
+            return classifier.answers_to(inputs), None
+        answers = classifier.teach(inputs.blocks(), plan, answer)
         return answers, classifier.changes(*sharing.take_touched(classifier.feature_table))
 
     def gradients(
-        self, update: bytes, texts: Columns, plan: Plan, answer: bool
+        self, texts: Columns, plan: Plan, answer: bool, update: Update
     ) -> tuple[Answers, Gradients | None]:
         """Predict the shard with the weights frozen, and sum its gradients."""
-        self.catch_up(pickle.loads(update))
+        self.catch_up(update)
         classifier, learnt = self.parts.classifier, plan.weights > 0
         assert isinstance(classifier, FTRLOneVsRest)
         rows = batch.computed(self.parts.batch(texts))
@@ -86,13 +103,3 @@ class Replica:
             return answers, None
         lessons = rows.where(learnt), plan.targets[learnt], plan.weights[learnt]
         return answers, classifier.gradients(*lessons)
-
-    def _refill(self, frozen: bytes) -> None:
-        vectors = self.vectors
-
-        class Unpickler(pickle.Unpickler):
-            def persistent_load(self, place: int) -> WordVectors:
-                return vectors[place]
-
-        self.parts = Parts(Unpickler(io.BytesIO(frozen)).load())
-        self.parts.classifier.become_replica()

@@ -1,3 +1,4 @@
+import math
 import weakref
 from typing import Any, Self
 
@@ -8,9 +9,10 @@ from river_shorttext.core import checks
 from river_shorttext.core.parameters import guard_parameters, parameters_of
 from river_shorttext.distributed.driver import Driver
 from river_shorttext.distributed.parts import Parts
-from river_shorttext.distributed.pool import Traffic
+from river_shorttext.distributed.pool import Job, Traffic
+from river_shorttext.distributed.sources import Blocks, dataset_of, is_dataset
 from river_shorttext.features import frames
-from river_shorttext.models import Drift, FTRLOneVsRest
+from river_shorttext.models import Drift, FTRLOneVsRest, tags
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.labels import Plan
 from river_shorttext.text.columns import Columns
@@ -20,15 +22,16 @@ from river_shorttext.text.columns import Columns
 class Sharded(base.Classifier):
     """A model whose batches are featurised, predicted and learnt by Ray actors.
 
-    Rows are dealt to the workers in rounds. After each, the driver merges what they learnt into
-    `model`, which is therefore always whole: a lost worker is refilled from it and repeats its
-    share. `_one` calls stay on the driver. Use it in a `with` block, or call `close`.
+    The batch methods also take a Ray Dataset, whose blocks the workers read themselves. They learn
+    in rounds and merge what they have learnt. With an encoder they encode, and the model ends just
+    as it would locally. `model` is always whole: if a worker is lost, the work since `model` last
+    changed is done again. `_one` calls stay on the driver. Use it in a `with` block, or `close` it.
 
     Parameters
     ----------
     model
-        A `ShortTextClassifier`, or `Ngrams` or `Word2vecExtender` in front of `FTRLOneVsRest` or
-        `WeightedNB`. It is trained in place.
+        A `ShortTextClassifier`, a `ShortTextTagger`, or `Ngrams` or `Word2vecExtender` in front of
+        `FTRLOneVsRest` or `WeightedNB`. It is trained in place.
     workers
         How many actors to use.
     sync_every
@@ -97,23 +100,59 @@ class Sharded(base.Classifier):
         return self._parts.view.learner.predict_proba_one(x)
 
     def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None:
-        """If this raises, `model` holds the rounds that were complete."""
+        """For a Dataset, `y` and `w` name columns. If this raises, `model` holds whole rounds."""
+        if is_dataset(X):
+            if not isinstance(y, str):
+                raise TypeError(f"for a Dataset, y names a column, but is {checks.describe(y)}")
+            blocks = Blocks(X, y, w)
+            with self._driver.locked(math.inf):
+                self._driver.learn_blocks(blocks, keep_order)
+            return
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
-            plan, first = classifier.plan_for(texts.size, y, w), next(iter(texts.values()))
-            if not keep_order and (mixed := classifier.mixed_order(plan, first)) is not None:
+            plan = classifier.plan_for(texts.size, y, w)
+            if (
+                not keep_order
+                and (mixed := classifier.mixed_order(plan, self._parts.texts_in(texts))) is not None
+            ):
                 texts, plan = texts.part(mixed), plan.part(mixed)
-            self._driver.play(texts, plan, answer=False)
+            self._driver.learn_listed(texts, plan)
 
     def predict_many(self, X: Any) -> Any:
+        """A Dataset comes back with the column `label`, or with one for each tag."""
+        if is_dataset(X):
+            return self._answer(X, "predict_many")
         texts, origin = self._parts.columns(X)
         answers = self._predict(texts)
+        if self._parts.view.is_tagger:
+            return tags.verdicts_like(origin, answers)
         return frames.series_like(origin, answers.name(answers.best()), answers.labels)
 
     def predict_proba_many(self, X: Any) -> Any:
+        """A Dataset comes back with a column for each class or tag."""
+        if is_dataset(X):
+            return self._answer(X, "predict_proba_many")
         texts, origin = self._parts.columns(X)
-        labels, probabilities = self._predict(texts)
-        return frames.frame_like(origin, probabilities, labels)
+        answers = self._predict(texts)
+        if self._parts.view.is_tagger:
+            return tags.chances_like(origin, answers)
+        return frames.frame_like(origin, answers.probabilities, answers.labels)
+
+    def dataset_from(self, jobs: list[Job]) -> tuple[Any, list[Any]]:
+        """For this package: each job makes a block from a replica, and says something of it."""
+        pool = self._driver.start()
+
+        def make() -> tuple[list[Any], list[Any]]:
+            made = [pool.submit(n % self.workers, job, split=2) for n, job in enumerate(jobs)]
+            return [block for block, _ in made], [pool.fetch(said) for _, said in made]
+
+        blocks, said = pool.retrying(make)
+        return dataset_of(blocks), said
+
+    def _answer(self, dataset: Any, method: str) -> Any:
+        blocks = Blocks(dataset)
+        with self._driver.locked(math.inf):
+            return self._driver.answer_blocks(blocks, method)
 
     def _predict(self, texts: Columns) -> Answers:
         nothing = np.zeros(texts.size, np.int64), np.zeros(texts.size)

@@ -9,8 +9,9 @@ import pickle
 import socket
 import sys
 import time
+import traceback
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 
 class Surroundings(NamedTuple):
@@ -35,14 +36,27 @@ class Worker:
             os.environ.update(driver.variables)
             sys.path += [folder for folder in driver.import_path if folder not in sys.path]
 
-    def run(self, build: bytes | None, job: bytes) -> tuple[bytes, float]:
-        """Do a job on what `build` has made. Return the result, and the processor time."""
+    def run(self, build: bytes | None, job: bytes, split: int, *inputs: Any) -> tuple[Any, ...]:
+        """Do a job on what `build` has made. Inputs are other jobs' outputs, or blocks of data.
+
+        Return its result, or that result's `split` items, and then a receipt. An error goes into
+        the receipt, or else Ray would log it for each output that nobody fetches.
+        """
         from ray import cloudpickle
 
-        began = time.process_time()
-        if build is not None:
-            function, args = pickle.loads(build)
-            self.resident = function(*args)
-        function, args = pickle.loads(job)
-        result = cloudpickle.dumps(function(self.resident, *args), protocol=5)
-        return result, time.process_time() - began
+        began, failure, made = time.process_time(), None, [None] * max(split, 1)
+        try:
+            if build is not None:
+                function, args = pickle.loads(build)
+                self.resident = function(*args)
+            function, args = pickle.loads(job)
+            given = [pickle.loads(each) if isinstance(each, bytes) else each for each in inputs]
+            result = function(self.resident, *args, *given)
+            made = [
+                each if hasattr(each, "schema") else cloudpickle.dumps(each, 5)  # Arrow needs none
+                for each in (result if split else [result])
+            ]
+        except Exception as error:
+            failure = error, traceback.format_exc()
+        relayed = sum(len(each) for each in inputs if isinstance(each, bytes))
+        return *made, (time.process_time() - began, relayed, failure)

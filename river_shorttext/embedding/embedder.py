@@ -57,7 +57,7 @@ class Embedder:
     def many(self, texts: list[str]) -> Floats:
         if isinstance(self.encoder, WordVectors):
             return self.encoder.means_of(texts, scale=1.0)
-        return _unit(self._encoded(texts))
+        return _unit(self.encoded(texts))
 
     def attach(self, batch: Batch, wanted: Array | None = None) -> Batch:
         """The batch with vectors for the `wanted` rows, and zeros for the others.
@@ -67,7 +67,7 @@ class Embedder:
         texts = batch.texts or []
         if wanted is not None:
             texts = [text if needed else "" for text, needed in zip(texts, wanted, strict=True)]
-        ready = None if self.is_quick else self._encoded(texts)
+        ready = None if self.is_quick else self.encoded(texts)
 
         def rows(chosen: Chosen) -> Rows:
             vectors = self.many(pick(texts, chosen)) if ready is None else _unit(ready[chosen])
@@ -75,7 +75,8 @@ class Embedder:
 
         return replace(batch, bulk=batch.bulk + self.dim // 4, rows=rows)
 
-    def _encoded(self, texts: list[str]) -> Array:
+    def encoded(self, texts: list[str]) -> Array:
+        """The encoder's own vectors, in float32."""
         with self._lock:
             found = {text: self._cache.get(text) for text in texts if text.strip()}
         missing = [text for text, vector in found.items() if vector is None]

@@ -69,7 +69,8 @@ class ModelView:
 
     @property
     def is_tagger(self) -> bool:
-        return isinstance(self.last, base.MultiLabelClassifier)
+        inner = self.last.model if isinstance(self.last, Wrapper) else self.last
+        return isinstance(inner, base.MultiLabelClassifier)
 
     @property
     def classifier(self) -> TableClassifier | ShortTextTagger:

@@ -9,7 +9,6 @@ from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State
-from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch, Blocks
 from river_shorttext.features.rows import Rows, room_for
 from river_shorttext.features.weights import check_weight, weights_of
@@ -120,8 +119,7 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
         """A dict for each row of a list, or else a frame of booleans with a column for each tag."""
         inputs, found = self.batch_of(X), []
         if inputs.origin is not None:
-            labels, signed = self.answers_to(inputs)
-            return frames.frame_like(inputs.origin, signed > 0, labels)
+            return tags.verdicts_like(inputs.origin, self.answers_to(inputs))
         with self.gate.reading():  # the dicts are made while another thread predicts
             for *_, step in self._predict(inputs, True):
                 signed = step.probabilities[:, 1 : len(self.class_index)]
@@ -130,10 +128,8 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
 
     def predict_proba_many(self, X: Any) -> Any:
         """A dict for each row of a list, or else a frame of the probabilities of `True`."""
-        answers = self.answers_to(inputs := self.batch_of(X))
-        if inputs.origin is None:
-            return tags.chances(answers)
-        return frames.frame_like(inputs.origin, np.abs(answers.probabilities), answers.labels)
+        inputs = self.batch_of(X)
+        return tags.chances_like(inputs.origin, self.answers_to(inputs))
 
     def explain_one(self, x: Any) -> Explanations:
         """For each tag, which words speak for it and which against it."""

@@ -57,6 +57,18 @@ def verdicts(answers: Answers) -> list[dict[Any, bool]]:
     return rows
 
 
+def verdicts_like(origin: frames.Origin | None, answers: Answers) -> Any:
+    if origin is None:
+        return verdicts(answers)
+    return frames.frame_like(origin, answers.probabilities > 0, answers.labels)
+
+
+def chances_like(origin: frames.Origin | None, answers: Answers) -> Any:
+    if origin is None:
+        return chances(answers)
+    return frames.frame_like(origin, np.abs(answers.probabilities), answers.labels)
+
+
 def chances(answers: Answers) -> list[Any]:
     return [chances_of(answers.labels, signed) for signed in answers.probabilities]
 

@@ -47,6 +47,9 @@ class Budget(NamedTuple):
         """The most numbers that the spill may hold for features with an id."""
         return int(self._free(classes) / 4 / self.itemsize)
 
+    def share(self, parts: int, classes: int) -> "Budget":
+        return self._replace(reserved=self.reserved + self._free(classes) * (1 - 1 / parts))
+
     def check(self, classes: int) -> None:
         if classes > DENSE_UP_TO:
             fits = self.spill(classes) >= 4 * self.planes * dense_width_for(classes)

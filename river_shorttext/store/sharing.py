@@ -23,6 +23,7 @@ class Changes(NamedTuple):
     totals: Floats
     state: Array
     own: dict[str, Array]  # arrays that the model keeps beside the table
+    kept: Ids | None = None  # all the ids that the sender holds, if it has evicted any
 
 
 def lift_budget(table: FeatureTable) -> None:
@@ -43,6 +44,51 @@ def take_touched(table: FeatureTable) -> tuple[Ids, Array, Ints]:
         touched["heat"],
         np.concatenate([np.arange(table.unnamed), touched["row"]]),
     )
+
+
+def range_of(ids: Ids, ranges: int) -> Ints:
+    return ((ids >> np.uint64(1)).astype(np.uint32) % np.uint32(ranges)).astype(np.int64)
+
+
+def cut_down(table: FeatureTable, place: int, ranges: int) -> None:
+    """Keep one range of ids, and its share of the budget."""
+    classes, whole = table.arrays.classes, table.budget
+    table.budget = whole.share(ranges, classes)
+    table.budget.check(classes)
+    less = whole.spill(classes) - table.budget.spill(classes)
+    table.arrays = table.arrays._replace(max_live=table.arrays.max_live - less)
+    is_own = range_of(table.index_entries()["id"], ranges) == place
+    is_own[: table.unnamed] = True
+    table.keep(np.flatnonzero(is_own))
+
+
+def drop_evicted(table: FeatureTable, ranges: list[Changes]) -> bool:
+    """Follow the evictions of those who keep each range of ids, and say if there were any."""
+    evicting = {place: own.kept for place, own in enumerate(ranges) if own.kept is not None}
+    if evicting:
+        stays = ~np.isin(range_of(table.index_entries()["id"], len(ranges)), list(evicting))
+        rows = find(table, np.concatenate(list(evicting.values())))
+        stays[rows[rows >= 0]] = True
+        table.keep(np.flatnonzero(stays))
+    return bool(evicting)
+
+
+def start_with(table: FeatureTable, ranges: list[Changes]) -> None:
+    """Begin again with the features of these ranges, ready to adopt their numbers."""
+    blank = np.zeros(table.unnamed, np.uint64)
+    entries = index.entries_for(np.concatenate([blank, *(own.ids for own in ranges)]))
+    entries["heat"][table.unnamed :] = np.concatenate([own.heat for own in ranges])
+    table.start(table.arrays.classes, entries)
+    table.edits += 1
+
+
+def held_among(table: FeatureTable, ids: Ids) -> tuple[Ids, Ints]:
+    """Those ids that the table holds, once each, and the rows to export."""
+    rows = find(table, ids)
+    holder = np.empty(table.rows + 1, np.int64)  # the last entry takes the -1s
+    holder[rows] = np.arange(len(rows))
+    once = (holder[rows] == np.arange(len(rows))) & (rows >= 0)
+    return ids[once[table.unnamed :]], rows[once]
 
 
 def find(table: FeatureTable, ids: Ids, heat: Array | None = None) -> Ints:

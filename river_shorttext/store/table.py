@@ -215,8 +215,17 @@ class FeatureTable:
             spilled[: self.unnamed] = 0
         spill = self.budget.spill(classes) * 3 // 4
         kept = budget.survivors(entries["heat"], limit - limit // 4, spilled, spill)
+        return self._compact(entries, kept, _FADING)
+
+    def keep(self, rows: Ints) -> None:
+        """Drop all other rows. These are in order, and start with the unnamed ones."""
+        entries = self._compact(self.index_entries(), rows, 1.0)
+        self._index(entries, step_up(len(rows), self.budget.rows(self.arrays.classes), 2))
+
+    def _compact(self, entries: Array, kept: Ints, fading: float) -> Array:
+        arrays = self.arrays
         transfer.move_rows(self.rows_in_place(self.rows), self.rows_in_place(len(kept)), kept)
-        transfer.renumber(entries, kept, _FADING)
+        transfer.renumber(entries, kept, fading)
         arrays.sizes[USED], self.rows_in_place(len(kept) + 1)[-1] = len(kept), 0
         if arrays.sparse:
             self._respill(np.arange(len(kept)), arrays.classes)

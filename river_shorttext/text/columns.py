@@ -1,7 +1,6 @@
 """The texts of a batch, in the form in which they travel to Ray actors."""
 
 import contextlib
-import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -14,7 +13,7 @@ class Columns(dict[Hashable, list[str]]):
 
     def __reduce__(self) -> Any:
         """Pickling many small strings is slow, so each column travels as one."""
-        return _unpacked, ({on: _packed(texts) for on, texts in self.items()}, self.size)
+        return _unpacked, ({on: _packed(texts) for on, texts in self.items()},)
 
     @property
     def size(self) -> int:
@@ -30,13 +29,15 @@ class Columns(dict[Hashable, list[str]]):
         return [dict(zip(self, texts, strict=True)) for texts in zip(*self.values(), strict=True)]
 
 
-def _packed(texts: list[str]) -> bytes:
+def _packed(texts: list[str]) -> bytes | list[str]:
     with contextlib.suppress(UnicodeEncodeError):
         if (joined := "\0".join(texts)).count("\0") < len(texts):
             return joined.encode("utf-16-le")
-    # To the tokeniser, a NUL or half of an emoji is a space.
-    return "\0".join(re.sub("[\0\ud800-\udfff]", " ", t) for t in texts).encode("utf-16-le")
+    return texts
 
 
-def _unpacked(packed: dict[Hashable, bytes], size: int) -> Columns:
-    return Columns({on: data.decode("utf-16-le").split("\0")[:size] for on, data in packed.items()})
+def _unpacked(packed: dict[Hashable, bytes | list[str]]) -> Columns:
+    return Columns(
+        (on, data.decode("utf-16-le").split("\0") if isinstance(data, bytes) else data)
+        for on, data in packed.items()
+    )

@@ -36,7 +36,7 @@ class Objective:
     """Holds the stream, with the work of any untuned leading steps already done."""
 
     def __init__(
-        self, model: base.Estimator, tuned: set[str], metric: Any, schedule: Schedule, rows: Segment
+        self, model: base.Estimator, rows: Segment, tuned: set[str], metric: Any, schedule: Schedule
     ) -> None:
         self.metric, size = metric, len(rows.inputs)
         stage = max(-(-size // _STAGES), _MIN_STAGE_ROWS)

@@ -1,11 +1,14 @@
 """Where candidates are scored: in this process, or on Ray workers."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+from river import base
 
+from river_shorttext.distributed.encoding import encoded_once
 from river_shorttext.distributed.pool import Job, Pool
 from river_shorttext.evaluate.schedule import Segment
 from river_shorttext.tuning.objective import Objective, Run
@@ -16,15 +19,28 @@ Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
 
 @contextlib.contextmanager
 def scorer(
+    objective_for: Callable[..., Objective],
+    model: base.Estimator,
+    stream: Segment,
+    workers: int,
+    shard: str,
+    address: str | None,
+) -> Iterator[Scorer]:
+    with encoded_once([model], lambda: stream.inputs, workers, address) as [ready]:
+        on_rows = functools.partial(objective_for, ready)
+        if workers == 1 and address is None:
+            yield on_rows(stream).run_all
+        else:
+            yield from _on_ray(on_rows, stream, workers, shard, address)
+
+
+def _on_ray(
     objective_for: Callable[[Segment], Objective],
     stream: Segment,
     workers: int,
     shard: str,
     address: str | None,
 ) -> Iterator[Scorer]:
-    if workers == 1 and address is None:
-        yield objective_for(stream).run_all
-        return
     shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
     sizes = [len(part.inputs) for part in shards]
 

@@ -117,8 +117,8 @@ def tune(
     if len(stream.inputs) < checks.integer("workers", workers, 1):
         raise ValueError(f"the data set has only {len(stream.inputs)} rows")
     result, tuned = Result(model.clone(), metric), {path[0] for path in flat}
-    objective = functools.partial(Objective, model.clone(), tuned, metric, schedule)
-    with scorer(objective, stream, workers, shard, address) as score:
+    objective = functools.partial(Objective, tuned=tuned, metric=metric, schedule=schedule)
+    with scorer(objective, model.clone(), stream, workers, shard, address) as score:
         try:
             _search(optimizer, score, model, result, stop_early and shard != "data", progress)
         except KeyboardInterrupt:

@@ -35,12 +35,16 @@ def test_a_local_cluster_keeps_to_loopback_and_leaves_no_trace(tmp_path):
         with distributed.Sharded(bayes(), workers=1) as sharded:
             sharded.learn_many(TEXTS, LABELS)
             assert dict(os.environ) == before
-        import ray
+            import pandas, ray.data
+            pandas.DataFrame({"text": ["a", "b"] * 9, "label": "a"}).to_parquet("ROWS")
+            rows = ray.data.read_parquet("ROWS")
+            sharded.learn_many(rows, "label")
+            assert sharded.predict_many(rows).count() == 18
         assert not ray.is_initialized() and dict(os.environ) == before
     """
     calls = "trace=bind,connect,sendto,sendmsg"
     trace = ["strace", "-f", "--seccomp-bpf", "-s0", "-e", calls, "-o", tmp_path / "trace"]
-    run(script, {"HOME": str(home)}, *trace)
+    run(script.replace("ROWS", str(tmp_path / "rows.parquet")), {"HOME": str(home)}, *trace)
     found = re.findall(r'(?:inet_addr\(|AF_INET6, )"([^"]*)"', (tmp_path / "trace").read_text())
     assert (
         {"127.0.0.1"}
