@@ -5,7 +5,6 @@ import gzip
 import itertools
 import json
 import random
-from pathlib import Path
 
 import numpy as np
 from sklearn import metrics, multiclass, pipeline, svm
@@ -16,7 +15,7 @@ from benchmarks.measuring import main, one_core, percent, race, table
 from benchmarks.streams import find, load
 
 TASKS = "goemotions", "nlupp_banking"
-GLUED = "stackoverflow", "banking77"
+WITH_GLUED = *TASKS, "stackoverflow"
 
 
 @functools.cache
@@ -111,40 +110,46 @@ def fasttext_ova(train, test, names):
         yield options, [[row[f"__label__{at}"] for at in range(len(names))] for row in found]
 
 
-def vw_runs(train, test, names, options):
-    """What runs Vowpal Wabbit's own driver to learn, what runs it to predict, and its output."""
+def vw_runs(train, names, options):
+    """What runs Vowpal Wabbit's own driver to learn, what runs it to predict, and its model."""
     import vowpalwabbit
 
     from benchmarks import peers
 
-    def lines(rows):
-        for text, tags in rows:
-            yield f"{','.join(str(names.index(tag)) for tag in tags)} |w {peers.spaced(text)}"
+    def line(text, tags):
+        numbers = sorted(map(names.index, tags))  # it ignores any that are out of order
+        return f"{','.join(map(str, numbers))} |w {peers.spaced(text)}"
 
     def run(arguments):
         return lambda: vowpalwabbit.Workspace(f"{arguments} --quiet").finish()
 
-    known, asked = (
-        peers.scratch_file("train", lines(train)),
-        peers.scratch_file("test", lines(test)),
-    )
+    data = peers.scratch_file("train", itertools.starmap(line, train))
     model, out = peers.scratch_file("model.vw", []), peers.scratch_file("predictions", [])
-    learn = f"--multilabel_oaa {len(names)} --loss_function logistic {options} -d {known}"
+    learn = f"--multilabel_oaa {len(names)} --loss_function logistic {options} -d {data}"
     run(f"{learn} -f {model}")()
-    return run(learn), run(f"-t -i {model} -d {asked} -p {out}"), Path(out)
+    return run(learn), run(f"-t -i {model} -d {data} -p {out}"), model
 
 
 def vowpal_wabbit(train, test, names):
+    """Its driver writes wrong probabilities after some hundred rows, so these come from Python."""
+    import vowpalwabbit
+
     from benchmarks import peers
 
+    all_passes = (1, 3) if len(train) > 20_000 else (1, 5, 20)
     for features, rate, passes in itertools.product(
-        (peers.BIGRAMS, peers.AFFIXES), (0.5, 2), (1, 5)
+        (peers.BIGRAMS, peers.AFFIXES), (0.5, 2, 6), all_passes
     ):
         options = f"{features} -b 24 -l {rate}"
         options += f" --passes {passes} -k -c --holdout_off" * (passes > 1)
-        _, predict, out = vw_runs(train, test, names, f"{options} --probabilities --link logistic")
-        predict()
-        yield options, np.loadtxt(out)
+        *_, path = vw_runs(train, names, options)
+        model, chances = vowpalwabbit.Workspace(f"-t -i {path} --probabilities --quiet"), []
+        for text in texts_in(test):
+            example = model.example(f"|w {peers.spaced(text)}")
+            chances.append(
+                model.predict(example, vowpalwabbit.PredictionType.SCALARS)[-len(names) :]
+            )
+        yield options, chances
 
 
 def at_its_best(peer, name):
@@ -169,15 +174,13 @@ def accuracy():
         return cell(scores(tagger, split(name)[1]))
 
     encoder = rst.SentenceEncoder.from_pretrained("Xenova/all-MiniLM-L6-v2")
-    rows = ([name, row(name), row(name, encoder)] for name in (*TASKS, *GLUED))
+    rows = ([name, row(name), row(name, encoder)] for name in WITH_GLUED)
     table("Micro-F1 / macro-F1", ["Task", "Defaults", "With MiniLM"], rows)
 
 
 def peers_at_their_best():
     def rows():
-        for name, peer in itertools.product(
-            (*TASKS, GLUED[0]), (linear_svm, fasttext_ova, vowpal_wabbit)
-        ):
+        for name, peer in itertools.product(WITH_GLUED, (linear_svm, fasttext_ova, vowpal_wabbit)):
             figures, settings = at_its_best(peer, name)
             yield name, peer.__name__, cell(figures), settings
 
@@ -242,11 +245,10 @@ def with_habit(habit, name):
 
 def habits():
     def row(habit):
-        found = (with_habit(habit, name) for name in names)
+        found = (with_habit(habit, name) for name in WITH_GLUED)
         return [habit, *(f"{percent(micro)} ({times:.1f})" for micro, times in found)]
 
-    names = *TASKS, GLUED[0]
-    table("Micro-F1 (sum of probabilities ÷ true tags)", ["Habit", *names], map(row, HABITS))
+    table("Micro-F1 (sum of probabilities ÷ true tags)", ["Habit", *WITH_GLUED], map(row, HABITS))
 
 
 def speed():
@@ -258,7 +260,7 @@ def speed():
         (texts, tags), tagger = map(list, zip(*train, strict=True)), taught(train)
         fasttext_learns = fasttext_trainer(train, names, epoch=1, wordNgrams=2, dim=50)
         fasttext, lines = fasttext_learns(), list(map(peers.spaced, texts))
-        vw_learns, vw_predicts, _ = vw_runs(train, train, names, peers.BIGRAMS)
+        vw_learns, vw_predicts, _ = vw_runs(train, names, peers.BIGRAMS)
         learning = {
             "ours": lambda: rst.ShortTextTagger().learn_many(texts, tags),
             "fasttext": fasttext_learns,
@@ -276,7 +278,7 @@ def speed():
             yield name, job, *rates, *(f"{peer / times[own]:.1f}×" for own in ("ours", "one core"))
 
     header = ["Task", "Job", "Tagger", "fastText", "VW", "To the faster", "On one core"]
-    table("Texts a second", header, itertools.chain(*map(row, (*TASKS, GLUED[0]))))
+    table("Texts a second", header, itertools.chain(*map(row, WITH_GLUED)))
 
 
 if __name__ == "__main__":

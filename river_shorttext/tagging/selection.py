@@ -85,7 +85,9 @@ class Selection(NamedTuple):
             state.untested += (1 - now.fairness) * mixed - state.untested * _FORGIVEN * now.fairness
         # Whoever never calls a tag false leaves nothing to compare its texts with but the others.
         state.told_true, state.told_false = state.told_true + true, state.told_false + false
-        now.background = firm((state.told_true / (state.told_true + 100 * state.told_false)) ** 2)
+        now.background = firm(
+            (state.told_true / (state.told_true + 100 * state.told_false + 1e-9)) ** 2
+        )
         for lane in range(0, table.width, LANES):
             # Until a tag has been both true and false, its errors all point one way.
             truth, (present, absent) = load(scores[TRUTH], lane), rows_with(table, state, lane)

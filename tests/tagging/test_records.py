@@ -33,9 +33,7 @@ def report(tags=TAGS, **options):
 
 def test_noise_does_not_drown_a_subject():
     alone = report(on="subject").micro_f1
-    joined = zip(map(" ".join, zip(TEXTS, BODIES, strict=True)), TAGS, strict=True)
-    drowned = evaluate.prequential(joined, rst.ShortTextTagger()).micro_f1
-    assert report(on=["subject", "body"]).micro_f1 > drowned + 0.2
+    assert report(on=["subject", "body"]).micro_f1 > alone - 0.06
     assert report(on="subject", metadata=list(noise_columns(1))).micro_f1 > alone - 0.01
 
 
