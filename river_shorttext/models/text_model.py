@@ -32,6 +32,7 @@ _RECIPE = Recipe(
     spelling_value=0.6,
     whole_text=True,
 )
+_FIELDS_RECIPE = _RECIPE._replace(stride=5)  # fewer pieces make time for each field's own words
 
 
 class TextModel(TableModel):
@@ -47,7 +48,8 @@ class TextModel(TableModel):
         self.on, self.vectors, self.metadata = copy.copy(on), vectors, copy.copy(metadata)
         super().__init__(max_memory_mb)
         self.embedder = None if vectors is None else Embedder(vectors, max_memory_mb)
-        self.assemble(self._assembly_class.kit.PARTS, _RECIPE)
+        recipe = _FIELDS_RECIPE if isinstance(on, list) and len(on) > 1 else _RECIPE
+        self.assemble(self._assembly_class.kit.PARTS, recipe)
 
     def assemble(self, names: Iterable[str], recipe: Recipe) -> None:
         """Choose the parts and the n-grams of a model that has learnt nothing."""
