@@ -60,7 +60,9 @@ def taught(rows, tagger=None, **options):
 def scores(tagger, test):
     """Micro-F1 and macro-F1 over the tags of the test rows, and all that the tagger has."""
     names = list(dict.fromkeys(tagger.labels + tags_in(test)))
-    given = [[row[name] for name in names] for row in tagger.predict_many(texts_in(test))]
+    given = [
+        [row.get(name, False) for name in names] for row in tagger.predict_many(texts_in(test))
+    ]
     return f1(truth_of(test, names), given)
 
 
@@ -192,7 +194,9 @@ def corrected(tagger, rows, only_wrong_tags=False):
     for start in range(0, len(rows), 20):
         some, feedback = rows[start : start + 20], []
         for (text, tags), given in zip(some, tagger.predict_many(texts_in(some)), strict=True):
-            if wrong := {t: t in tags for t in [*tags, *given] if given[t] != (t in tags)}:
+            if wrong := {
+                t: t in tags for t in [*tags, *given] if given.get(t, False) != (t in tags)
+            }:
                 feedback.append((text, wrong if only_wrong_tags else tags))
         if feedback:
             taught(feedback, tagger, keep_order=True)

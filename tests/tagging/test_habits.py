@@ -1,5 +1,6 @@
 """The tagger, taught as people do it."""
 
+import os
 import random
 
 import numpy as np
@@ -102,7 +103,7 @@ def test_thresholds_fall_where_tags_are_hard_to_tell():
 @pytest.mark.usefixtures("data_folder")
 @pytest.mark.parametrize(
     ("name", "micro", "macro"),
-    [("goemotions", 0.585, 0.46), ("nlupp_banking", 0.875, 0.875), ("stackoverflow", 0.88, 0.88)],
+    [("goemotions", 0.585, 0.46), ("nlupp_banking", 0.88, 0.88), ("stackoverflow", 0.88, 0.88)],
 )
 def test_real_tasks(name, micro, macro):
     train, test = benchmark.split(name)
@@ -121,3 +122,11 @@ def test_real_habits(name):
         assert micro(habit) > micro("All rows, shuffled") - 0.015
     for habit in "Half, then sorted rows", "Half, then wrong rows":
         assert micro(habit) > micro("Half of the rows") - 0.01
+
+
+@pytest.mark.usefixtures("data_folder")
+@pytest.mark.skipif(not os.environ.get("RIVER_SHORTTEXT_DOWNLOADS"), reason="it downloads MiniLM")
+def test_an_encoder_gains_on_a_real_task():
+    train, test = benchmark.split("nlupp_banking")
+    encoder = rst.SentenceEncoder.from_pretrained("Xenova/all-MiniLM-L6-v2")
+    assert scores(taught(train, rst.ShortTextTagger(vectors=encoder)), test)[0] > 0.9
