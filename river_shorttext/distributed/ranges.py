@@ -19,9 +19,10 @@ from river_shorttext.models.table_model import TableModel
 from river_shorttext.store import sharing
 from river_shorttext.store.sharing import Changes
 
-_SMALLEST_SHARE, _LARGEST_SHARE = 64, 500_000  # rows for one worker in one round
-_FIRST_ROUND = 1 / 128  # of all rows: what so few get wrong is soon outweighed
-_GROWTH = 1.0  # a round's rows, for each that was learnt before
+_SMALLEST_SHARE, _LARGEST_SHARE = 64, 1_000_000  # rows for one worker in one round
+_FIRST_ROUND = 1 / 64  # of all rows: what so few get wrong is soon outweighed
+# A round's rows, for each that was learnt before. Merging late costs less accuracy the more follow.
+_LEAST_GROWTH, _MOST_GROWTH, _ROWS_FOR_GROWTH_1 = 0.5, 3.0, 1_000_000
 
 
 def learn(
@@ -62,8 +63,9 @@ def take_over(model: TableModel, ranges: list[Changes]) -> None:
 
 def _rounds(rows: range, learnt: int, workers: int) -> Iterator[range]:
     least = max(_SMALLEST_SHARE * workers, len(rows) * _FIRST_ROUND)
+    growth = min(max(len(rows) / _ROWS_FOR_GROWTH_1, _LEAST_GROWTH), _MOST_GROWTH)
     while rows:
-        size = int(min(max(learnt * _GROWTH, least), _LARGEST_SHARE * workers))
+        size = int(min(max(learnt * growth, least), _LARGEST_SHARE * workers))
         size = len(rows) if len(rows) < 1.25 * size else size
         yield rows[:size]
         rows, learnt = rows[size:], learnt + size

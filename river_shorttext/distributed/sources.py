@@ -60,7 +60,7 @@ class Cut(NamedTuple):
         table, weights = self.table(*blocks), self.weight
         weights = table[weights] if isinstance(weights, str) else weights
         with checks.rows_numbered(self.rows):
-            return parts.classifier.plan_for(len(table), table[self.label], weights)
+            return parts.classifier.plan_for(len(table), _listed(table[self.label]), weights)
 
 
 Share = Listed | Cut
@@ -105,6 +105,14 @@ class Blocks:
 
 
 Source = Listed | Blocks
+
+
+def _listed(labels: Any) -> Any:
+    """Making each distinct label only once is several times faster. Lists of tags stay in Arrow."""
+    if labels.type.num_fields or labels.null_count:
+        return labels
+    coded = labels.combine_chunks().dictionary_encode()
+    return np.array(coded.dictionary.to_pylist(), object)[coded.indices].tolist()
 
 
 def is_dataset(X: Any) -> bool:
