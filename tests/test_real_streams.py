@@ -1,10 +1,12 @@
 """The accuracy that the docs promise, on real streams."""
 
+import os
+
 import numpy as np
 import pytest
 
 import river_shorttext as rst
-from benchmarks import habits, records, scenarios
+from benchmarks import few_labels, habits, records, scenarios
 from benchmarks.streams import SUITE, banking77_split, job_titles, load
 from river_shorttext import evaluate, tuning
 
@@ -93,3 +95,19 @@ def test_fitted_weights_beat_plain_bayes():
     plain.learn_many(texts[:9000], labels[:9000])
     hits = [np.equal(each.predict_many(texts[9000:]), labels[9000:]) for each in (plain, fitted)]
     assert hits[1].mean() > hits[0].mean() + 0.02
+
+
+def test_unlabelled_texts_and_picking_pay():
+    splits = list(map(few_labels.Split, few_labels.STREAMS))
+    for way, size, gain in (few_labels.guessed, 300, 0.03), (few_labels.picked, 1000, 0.02):
+        plain = np.mean([s.figures(s.model(size, names=False)) for s in splits], axis=0)
+        right, gap, _ = np.mean([s.figures(way(s, size, None)) for s in splits], axis=0)
+        assert (right > plain[0] + gain, abs(gap) < 0.05, 0.02 < plain[2] < 0.07) == (True,) * 3
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not os.environ.get("RIVER_SHORTTEXT_DOWNLOADS"), reason="it downloads MiniLM")
+def test_an_encoder_learns_from_names_and_few_labels():
+    splits, encoder = list(map(few_labels.Split, few_labels.STREAMS)), few_labels.remembering()
+    for size, floor in (0, 0.53), (100, 0.69), (300, 0.75):
+        assert np.mean([s.score(s.model(size, encoder).predict_many) for s in splits]) >= floor

@@ -16,6 +16,7 @@ from typing import Any
 from river_shorttext.core.extras import require
 
 _LOCAL = {"include_dashboard": False, "object_store_memory": 2**30}  # not 30% of the memory
+_LOCAL_VARIABLES = {"RAY_DATA_PARQUET_FOOTER_NUM_ACTORS": "1"}  # or each read starts 8 processes
 
 
 class _Shared:
@@ -87,7 +88,8 @@ def _connect(address: str | None) -> contextlib.ExitStack:
             undo.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         if address is None:
             undo.callback(_reread_settings)
-        with _environment({} if address else undo.enter_context(loopback_settings())):
+        own = {name: os.environ.get(name, value) for name, value in _LOCAL_VARIABLES.items()}
+        with _environment({} if address else own | undo.enter_context(loopback_settings())):
             ray = require("ray", "ray")
             undo.callback(ray.shutdown)  # on someone else's cluster, this only disconnects
             if address is None:

@@ -5,7 +5,6 @@ keeper what it has learnt in that range, and then takes on what all keepers have
 only passes references, and gets the ranges at the end.
 """
 
-import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -31,8 +30,8 @@ def learn(
     """Return the ranges of a model that had `learnt` so many rows before these."""
     workers, start = range(len(pool.actors)), pool.share(update)
 
-    def on_all(job_for: Callable[[int], Job], split: int = 0) -> list[list[Any]]:
-        return [pool.submit(worker, job_for(worker), split) for worker in workers]
+    def on_all(job_for: Callable[[int], Job]) -> list[list[Any]]:
+        return [pool.submit(worker, job_for(worker)) for worker in workers]
 
     def read(round: range) -> None:
         shares = list(pieces(round, len(round), len(workers)))
@@ -42,9 +41,7 @@ def learn(
     rounds, merged = list(_rounds(rows, learnt, len(workers))), list[Any]()
     read(rounds[0])
     for following in [*rounds[1:], None]:
-        sent = on_all(
-            functools.partial(lambda inputs, _: Job(_learn, (), inputs), merged), len(workers)
-        )
+        sent = [pool.submit(worker, Job(_learn, (), merged), len(workers)) for worker in workers]
         if following:
             read(following)  # while the changes travel
         merges = [Job(_merge, (not following,), inputs) for inputs in zip(*sent, strict=True)]

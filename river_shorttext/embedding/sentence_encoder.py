@@ -27,6 +27,7 @@ _POOLINGS: dict[str, Callable[[Array], Array]] = {
 }
 _BATCH_TOKENS = 384  # larger batches outgrow the processor's cache
 _CHUNK = 4096  # texts that are tokenised and grouped together
+_MOST_THREADS = 4  # for one text
 _LONG_WORK = 2000  # texts
 
 
@@ -73,8 +74,7 @@ class SentenceEncoder:
         self.tokenizer, self.pooling, self.normalize = tokenizer, list(pooling), normalize
         self.max_length = checks.integer("max_length", max_length, 3)
         self.prompt, self.lowercase = prompt, lowercase
-        graph = next(iter(contents.values()))
-        self._session = _open(graph, dict(list(self.files.items())[1:]))
+        self._session, self._quick_sessions = _open(self.files, threads=1), dict[int, Any]()
         self._tokenizer = load_tokenizer(tokenizer, self.max_length)
         self._inputs = {
             each.name: np.int32 if "int32" in each.type else np.int64
@@ -85,7 +85,9 @@ class SentenceEncoder:
             raise ValueError(f"this model has layers that its ONNX file lacks; {hub.USE_ITS_OWN}")
         self._output = outputs[0] if pooling else "sentence_embedding"
         # Dynamic quantisation takes its ranges from the whole batch.
-        self._batch_tokens = 1 if b"DynamicQuantize" in graph else _BATCH_TOKENS
+        self._batch_tokens = (
+            1 if b"DynamicQuantize" in next(iter(contents.values())) else _BATCH_TOKENS
+        )
         self.dim = len(self._run(self._tokens(["a"]))[0])
 
     @classmethod
@@ -106,7 +108,7 @@ class SentenceEncoder:
         """
         checked = texts_of(texts, None).texts
         if len(checked) == 1:
-            return self._run(self._tokens(checked))
+            return self._run(self._tokens(checked), self._quick_session())
         out = np.empty((len(checked), self.dim), np.float32)
         show = False if progress is None and len(checked) < _LONG_WORK else progress
         with (
@@ -131,6 +133,14 @@ class SentenceEncoder:
     def __reduce__(self) -> Any:
         return type(self), tuple(parameters_of(self).values())
 
+    def _quick_session(self) -> Any:
+        """Many texts go fastest with a batch for each core, but one needs several to itself."""
+        if (threads := min(cores(), _MOST_THREADS)) == 1:
+            return self._session
+        if os.getpid() not in self._quick_sessions:  # a fork leaves its threads behind
+            self._quick_sessions[os.getpid()] = _open(self.files, threads)
+        return self._quick_sessions[os.getpid()]
+
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         # The tokenizer refuses half of a surrogate pair, as a text that was cut may end with.
         texts = [(self.prompt + text).strip().encode(errors="replace").decode() for text in texts]
@@ -149,7 +159,7 @@ class SentenceEncoder:
             for start in range(0, len(rows), size)
         ]
 
-    def _run(self, tokens: list[list[int]]) -> Array:
+    def _run(self, tokens: list[list[int]], session: Any = None) -> Array:
         ids = np.array(tokens)
         values = {
             "input_ids": ids,
@@ -160,7 +170,7 @@ class SentenceEncoder:
             name: np.full(ids.shape, values.get(name, 0), kind)
             for name, kind in self._inputs.items()
         }
-        [vectors] = self._session.run([self._output], feed)
+        [vectors] = (session or self._session).run([self._output], feed)
         if self.pooling:
             vectors = [
                 np.concatenate([_POOLINGS[p](text) for p in self.pooling]) for text in vectors
@@ -170,11 +180,13 @@ class SentenceEncoder:
         return np.array(vectors, np.float32)
 
 
-def _open(graph: bytes, weights: dict[str, Array]) -> Any:
+def _open(files: dict[str, Array], threads: int) -> Any:
+    graph, weights = next(iter(files.values())).tobytes(), dict(list(files.items())[1:])
     runtime = require("onnxruntime", "encoder")
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1  # a batch for each core is faster than all cores on each
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # The graph may read the weights that came with it, but no file of this machine.
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.devnull

@@ -49,7 +49,10 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Chosen) -> "Rows":
         if isinstance(chosen, slice):
-            return self.between(*chosen.indices(self.size)[:2])
+            start, stop, step = chosen.indices(self.size)
+            return (
+                self.between(start, stop) if step == 1 else self.take(np.arange(start, stop, step))
+            )
         starts = self.offsets[chosen]
         sizes = self.offsets[chosen + 1] - starts
         offsets = offsets_of(sizes)

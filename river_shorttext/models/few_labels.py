@@ -62,7 +62,9 @@ class FewLabels(TableClassifier):
         """
         ngrams, table = self.ngrams_of(X), self.feature_table
         if len(self.class_index) < 2:
-            raise ValueError("guessing takes two classes; call add_label or learn some rows first")
+            raise ValueError(
+                "guessing takes two classes; give some labelled rows, or names (add_label, --labels)"
+            )
         labelled = table["rows_learnt"].item() / _ENOUGH_LABELS
         weight = _GUESS_WEIGHT / (1 + labelled**2)
         if weight < 0.01:

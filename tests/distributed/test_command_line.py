@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 import river_shorttext as rst
@@ -32,6 +33,7 @@ def test_commands_with_workers_match_those_without(tmp_path):
     ).predict_many(texts)
 
 
+@pytest.mark.slow
 def test_workers_read_and_label_the_files_of_a_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     rows = pd.DataFrame(zip(*text_stream(1500), strict=True), columns=["Text", "label"])

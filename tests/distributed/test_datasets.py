@@ -15,6 +15,7 @@ from tests.encoders import Topics, topic_rows
 from tests.support import plane_of, state_of, text_stream
 
 TEXTS = [text.replace("\ud83d", "") for text in TEXTS]  # Arrow cannot hold half an emoji
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

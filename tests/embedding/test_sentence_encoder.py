@@ -144,7 +144,9 @@ def test_minilm_agrees_with_sentence_transformers_and_loads_from_the_cache(monke
     rst.SentenceEncoder.from_pretrained("Xenova/all-MiniLM-L6-v2")
     monkeypatch.setattr("huggingface_hub.hf_hub_download", None)
     encoder = rst.SentenceEncoder.from_pretrained("Xenova/all-MiniLM-L6-v2")
-    vectors = encoder.encode(["Where is my parcel?", "lost " * 200 + "card " * 200])
-    assert vectors[:, :3] == pytest.approx(
+    texts = ["Where is my parcel?", "lost " * 200 + "card " * 200, "Who has my card?", "a b " * 40]
+    alone, vectors = np.vstack([encoder.encode([text]) for text in texts]), encoder.encode(texts)
+    assert np.array_equal(alone, vectors)
+    assert vectors[:2, :3] == pytest.approx(
         np.array([[0.033947, -0.014033, 0.043742], [0.01907, -0.055732, -0.018849]]), abs=1e-5
     )

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from river_shorttext.features import rows
 
@@ -13,3 +14,10 @@ def test_vectors_stay_with_their_rows():
     assert ROWS.copy().vectors.tolist() == VECTORS.tolist()
     stacked = rows.stack([ROWS.between(2, 3), ROWS.between(0, 1)])
     assert stacked.vectors.tolist() == [[4, 5], [0, 1]]
+
+
+@pytest.mark.parametrize("chosen", [slice(1, 4), slice(1, None, 2), slice(5, 2, 3)], ids=str)
+def test_a_slice_takes_the_rows_that_it_takes_from_a_list(chosen):
+    ids = np.arange(6, dtype=np.uint64)
+    taken = rows.Rows(ids, np.ones(6), np.arange(7)).take(chosen)
+    assert taken.ids.tolist() == ids.tolist()[chosen]
