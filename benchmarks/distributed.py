@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import gc
 import os
 import tempfile
 import time
@@ -82,6 +83,7 @@ class Run:
 
     model: object
     seconds: float
+    reading: float  # the part of those in which Ray Data reads the files
     driver: float  # processor time, like the next
     working: float
     relayed: int
@@ -98,21 +100,30 @@ class Run:
             )
             classifier.restore_state(type(sharded._parts)(blank).classifier.learnt_state())
             sharded._driver.rows_learnt = 0
-            before, began = dataclasses.replace(sharded.traffic), time.process_time()
-            taken = seconds(lambda: sharded.learn_many(ray.data.read_parquet(folder), "label"))
-            driver, after = time.process_time() - began, sharded.traffic
-            working = after.worker_seconds - before.worker_seconds
-            return cls(
-                sharded.model, taken, driver, working, after.bytes_relayed - before.bytes_relayed
-            )
+            gc.collect()
+            before, used = dataclasses.replace(sharded.traffic), time.process_time()
+            began, rows = time.perf_counter(), ray.data.read_parquet(folder)
+            rows.context.execution_options.preserve_order = True
+            rows, reading = rows.materialize(), time.perf_counter() - began
+            sharded.learn_many(rows, "label")
+            times = time.perf_counter() - began, reading, time.process_time() - used
+            working = sharded.traffic.worker_seconds - before.worker_seconds
+            relayed = sharded.traffic.bytes_relayed - before.bytes_relayed
+            return cls(sharded.model, *times, working, relayed)
 
     def against(self, alone, best):
         gain = alone / self.seconds
         shares = (percent(share, 0) + "%" for share in (gain / best, self.driver / self.working))
-        return [f"{alone:.1f}", f"{gain:.2f}×", f"{best:.2f}×", *shares]
+        return [
+            f"{alone:.1f}",
+            f"{gain:.2f}×",
+            f"{best:.2f}×",
+            *shares,
+            f"{self.reading / self.seconds:.0%}",
+        ]
 
 
-_AGAINST = ["One core, s", "Speed-up", "Ceiling", "Of the ceiling", "Driver / workers"]
+_AGAINST = ["One core, s", "Speed-up", "Ceiling", "Of the ceiling", "Driver / workers", "Reading"]
 
 
 def parquet():

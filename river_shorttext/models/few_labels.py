@@ -63,7 +63,7 @@ class FewLabels(TableClassifier):
         ngrams, table = self.ngrams_of(X), self.feature_table
         if len(self.class_index) < 2:
             raise ValueError(
-                "guessing takes two classes; give some labelled rows, or names (add_label, --labels)"
+                "guessing takes two classes; give labelled rows, add_label or --labels"
             )
         labelled = table["rows_learnt"].item() / _ENOUGH_LABELS
         weight = _GUESS_WEIGHT / (1 + labelled**2)
