@@ -181,8 +181,9 @@ def test_the_memory_is_bounded_and_keeps_a_rare_class():
     assert held.pop("rare") == 5
     assert max(held.values()) - min(held.values()) <= 3
     assert model.assembly.arrays()["notes"][:, 3].mean() > 5000
-    model.vectors.seen.clear()
-    assert model._raw_memory_usage < 0.3 * 2**20
+    table = model.feature_table
+    arrays = [*model.assembly.arrays().values(), table.state, *table.arrays]
+    assert sum(getattr(each, "nbytes", 0) for each in arrays) + model.embedder.size < 0.25 * 2**20
 
 
 def test_label_edits_reach_the_stored_vectors():
