@@ -123,6 +123,7 @@ VARIANTS = {
     "without pieces of words": lambda: without(chars=0),
     "without feature weights": without_feature_weights,
     "without head starts": lambda: without("HeadStart"),
+    "without the short memory": lambda: without("ShortMemory"),
     "without rerouting": lambda: without("Rerouting"),
     "without that or selection": lambda: without("Rerouting", "Selection"),
     "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),

@@ -5,6 +5,8 @@ Training the base vectors takes minutes, so they are kept in the temporary folde
 
 import collections
 import functools
+import itertools
+import random
 import tempfile
 from pathlib import Path
 
@@ -30,12 +32,16 @@ CHUNK_SIZES = {
 
 
 @functools.cache
+def corpus():
+    with datasets.Table(path_of("external_corpus"), format="plain-tsv") as rows:
+        return [text for batch in rows for text in rows.texts(batch)]
+
+
+@functools.cache
 def base():
     path = Path(tempfile.gettempdir(), "river_shorttext_benchmark_vectors.rst")
     if not path.exists():
-        with datasets.Table(path_of("external_corpus"), format="plain-tsv") as corpus:
-            texts = (text for batch in corpus for text in corpus.texts(batch))
-            rst.save(rst.WordVectors.from_corpus(texts), path)
+        rst.save(rst.WordVectors.from_corpus(corpus()), path)
     return rst.load(path)
 
 
@@ -157,6 +163,28 @@ def mechanisms():
     table("Extension and the time factor", ["Model", *names, "relabel"], rows)
 
 
+def bases():
+    """The time factor's gain on relabel, with other base vectors than the whole corpus gives."""
+
+    def row(title, vectors):
+        def score(**options):
+            changes = {"FTRLOneVsRest": {"drift": rst.TimeFactor(**options)}}
+            stream = itertools.islice(zip(*load("relabel"), strict=True), 14_000)
+            chunks = evaluate.prequential(stream, rst.icm_word2vec(vectors).clone(changes))
+            return np.array(chunks.chunk_accuracy[119:])
+
+        off, paper = score(threshold=1), score()
+        others = paper, score(threshold=-1), score(decay=0.1)
+        gains = (f"{100 * (each - off)[1:].mean():+.1f}" for each in others)
+        return [title, percent(off[1:].mean()), np.sum(np.diff(paper)[:-1] < -0.1001), *gains]
+
+    samples = (random.Random(seed).sample(corpus(), 30_000) for seed in range(4))
+    smaller = (("30,000 texts", rst.WordVectors.from_corpus(texts)) for texts in samples)
+    rows = itertools.starmap(row, itertools.chain([("All texts", base())], smaller))
+    header = ["Base", "Off", "Replays", "The paper's", "`threshold=-1`", "`decay=0.1`"]
+    table("The time factor on relabel", header, rows)
+
+
 def speed():
     texts, labels = load("tagmynews")
     obvious = peers.gensim_with_river(base())
@@ -178,4 +206,4 @@ def speed():
 
 
 if __name__ == "__main__":
-    main(experiment, mechanisms, speed)
+    main(experiment, mechanisms, bases, speed)

@@ -37,7 +37,7 @@ def frozen_accuracy(model, texts, labels, stop):
 CHANGE = 6000
 
 
-def _shuffled(texts, labels, seed):
+def shuffled(texts, labels, seed):
     rng, rows = random.Random(seed), list(zip(texts, labels, strict=True))
     rng.shuffle(rows)
     common = [label for label, _ in collections.Counter(labels).most_common(6)]
@@ -51,19 +51,24 @@ def _relabelled(model, rows, new_labels):
 
 def swap(model, texts, labels, seed):
     """Three classes trade labels. Accuracy on the next 2,000 rows."""
-    rows, (a, b, c) = _shuffled(texts, labels, seed)
+    rows, (a, b, c) = shuffled(texts, labels, seed)
     return _relabelled(model, rows, {a: b, b: c, c: a})
+
+
+def rename(model, texts, labels, seed):
+    rows, (a, *_) = shuffled(texts, labels, seed)
+    return _relabelled(model, rows, {a: "renamed"})
 
 
 def rename_and_merge(model, texts, labels, seed):
     """One class gets a new label and two others become one. Accuracy on the next 2,000 rows."""
-    rows, (a, b, c) = _shuffled(texts, labels, seed)
+    rows, (a, b, c) = shuffled(texts, labels, seed)
     return _relabelled(model, rows, {a: "renamed", b: c})
 
 
 def regroup(model, texts, labels, seed):
     """Pairs of classes share a label, and then are paired anew. Accuracy on the next 2,000 rows."""
-    rows, _ = _shuffled(texts, labels, seed)
+    rows, _ = shuffled(texts, labels, seed)
     number = {label: n for n, label in enumerate(dict.fromkeys(y for _, y in rows))}
     groups = (len(number) + 1) // 2
     paired = [(x, (number[y] + (row >= CHANGE)) // 2 % groups) for row, (x, y) in enumerate(rows)]
@@ -72,7 +77,7 @@ def regroup(model, texts, labels, seed):
 
 def new_class(model, texts, labels, seed):
     """A class first appears late, then every tenth row. Its F1 on its 11th to 100th rows."""
-    rows, (new, *_) = _shuffled(texts, labels, seed)
+    rows, (new, *_) = shuffled(texts, labels, seed)
     late, others = [r for r in rows if r[1] == new], [r for r in rows if r[1] != new]
     start = min(CHANGE, len(others) - 900)
     stream = others[:start]
@@ -83,7 +88,7 @@ def new_class(model, texts, labels, seed):
 
 def burst(model, texts, labels, seed):
     """Up to 300 rows of one class, after which learning stops. Accuracy on 3,000 more."""
-    rows, (label, *_) = _shuffled(texts, labels, seed)
+    rows, (label, *_) = shuffled(texts, labels, seed)
     run = [row for row in rows[CHANGE + 3000 :] if row[1] == label][:300]
     stream = rows[:CHANGE] + run + rows[CHANGE : CHANGE + 3000]
     return frozen_accuracy(model, *zip(*stream, strict=True), CHANGE + len(run))
@@ -91,14 +96,14 @@ def burst(model, texts, labels, seed):
 
 def sorted_by_label(model, texts, labels, seed):
     """Training rows come class by class, as in many spreadsheets. Accuracy on 3,000 more."""
-    rows, _ = _shuffled(texts, labels, seed)
+    rows, _ = shuffled(texts, labels, seed)
     stream = sorted(rows[:CHANGE], key=lambda row: row[1]) + rows[CHANGE : CHANGE + 3000]
     return frozen_accuracy(model, *zip(*stream, strict=True), CHANGE)
 
 
 def rare_class_error(model, texts, labels, seed):
     """One class, thinned to 2% of the rows, against all others. Calibration error on 2,000 rows."""
-    rows, (rare, *_) = _shuffled(texts, labels, seed)
+    rows, (rare, *_) = shuffled(texts, labels, seed)
     stream = [(x, False) for x, y in rows if y != rare][:1960] + [
         (x, True) for x, y in rows if y == rare
     ][:40]

@@ -7,6 +7,7 @@ Beside its compiled methods, a part may have any of these:
     holding          The part with other arrays in use, once it has checked them.
     welcoming_class  The part, after the table has gained a class.
     after_moving     What `in_use` would give, if each class moved to a new position or to -1.
+    grown_up         The part with the `room` in bytes that a very young model does without.
 """
 
 from collections.abc import Callable, Iterable
@@ -38,6 +39,8 @@ class Assembly:
             self.names, self.dim, self.has_encoder, megabytes, layout
         )
         kept = sum(array.nbytes for part in self.parts for array in _arrays_of(part).values())
+        kept += sum(part.room for part in self.parts if hasattr(part, "room"))
+        self.is_young = True
         self.table = FeatureTable(statistics, np.float32, megabytes, self.dim, cached + kept)
         self.kernel: Callable[..., int] = self.kit.kernel_for(tuple(map(type, self.parts)))
 
@@ -58,6 +61,10 @@ class Assembly:
 
     def set_arrays(self, given: dict[str, Array]) -> None:
         self.parts = tuple(self._holding(part, given) for part in self.parts)
+
+    def grow_up(self) -> None:
+        self.parts = tuple(getattr(part, "grown_up", lambda p=part: p)() for part in self.parts)
+        self.is_young = False
 
     def welcome_class(self) -> None:
         self.parts = tuple(

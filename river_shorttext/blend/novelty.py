@@ -44,17 +44,18 @@ def familiarity(turn: Turn) -> float:
     return float((now.known_length / total(length)) ** 2 * confidence)
 
 
-def novelty(table: FeatureTable, familiar: Floats) -> Floats:
-    """The share of ordinary texts that were more familiar than each of these."""
+def yardstick(table: FeatureTable) -> tuple[Floats, Floats]:
+    """Rising familiarities, and the share of ordinary texts that were more familiar than each."""
     noted = table["noted"].item()
     first = max(0, noted - _KEPT, min(noted - noted // _LATEST, noted - _AT_LEAST))
     usual = np.sort(table["familiarities"][0, np.arange(first, noted) % _KEPT])
     # Familiarities run from 0 to 1, so there is an answer before any was noted.
     marks = np.concatenate([[0], np.clip(usual, 1e-9, 1 - 1e-9), [1]])
-    return np.interp(familiar, marks, np.linspace(1, 0, len(marks)))
+    return marks, np.linspace(1, 0, len(marks))
 
 
 def start_anew(table: FeatureTable, familiar: Floats) -> None:
     """Take these as the yardstick, in place of all that were noted."""
     noted = table["noted"][:] = _LATEST * len(familiar)
     table["familiarities"][0, np.arange(noted - len(familiar), noted) % _KEPT] = familiar
+    table.edits += 1

@@ -14,7 +14,9 @@ from river_shorttext.blend.novelty import Novelty, familiarity
 from river_shorttext.blend.repeats import Repeats
 from river_shorttext.blend.rerouting import Rerouting
 from river_shorttext.blend.selection import Selection
+from river_shorttext.blend.short_memory import ShortMemory
 from river_shorttext.blend.shortcut import Shortcut
+from river_shorttext.blend.watch import Watch, newness
 from river_shorttext.blend.weights import Weights
 from river_shorttext.core.arrays import Array
 from river_shorttext.core.compiling import fixed_by_first_call, kernel_by_dtype
@@ -45,9 +47,14 @@ from river_shorttext.experts.vector import Vector
 from river_shorttext.features.rows import Rows
 from river_shorttext.store.layout import Store
 from river_shorttext.store.lookup import (
+    FAMILIARITY,
+    FINDINGS,
     GUESSED,
+    IS_SURE,
     LABELLED,
+    NEWNESS,
     SCORE_LINES,
+    WAS_LEARNT,
     Features,
     Scratch,
     Step,
@@ -58,15 +65,12 @@ from river_shorttext.store.statistics import Statistic
 from river_shorttext.text._records import Layout, sections
 
 EXPERTS = Prior, Multinomial, Complement, Linear, Vector
-_GUARDS = Weights, Repeats, Rerouting, Selection, Novelty
+_GUARDS = Weights, Repeats, Rerouting, Selection, Novelty, ShortMemory, Watch
 _FIRST_STAGE = *_GUARDS, Counts, *EXPERTS, HeadStart, Mixer
 # With an encoder, the first stage reads only n-grams, so that it can answer alone.
 _SECOND_STAGE = Shortcut, Space, NgramBlend, Centroids, Neighbours, Vector, Prior, Mixer
 _ALWAYS = Weights, Counts, Space, NgramBlend, Mixer
 PARTS: dict[str, Any] = {kind.__name__: kind for kind in (*_FIRST_STAGE, *_SECOND_STAGE)}
-
-# The columns of `Step.best`, if it has room for more than the first two.
-TOP, CONFIDENCE, FAMILIARITY, IS_SURE, WAS_LEARNT, FINDINGS = range(6)
 
 _NOW_SIZE = NOW.itemsize // 8  # it takes the last line of the scratch space
 _score, _revise, _judge, _learn = map(method, ("score", "revise", "judge", "learn"))
@@ -92,7 +96,7 @@ def assemble(
     if not layout.is_plain:  # one kernel serves all records
         parts = [Fields(first_trust(layout.fields)), *parts, Metadata.of(layout.columns)]
         statistics += Fields.declares() + Metadata.declares()
-    statistics = Mixer.declares_for(traits) + statistics
+    statistics = Mixer.declares_for(traits) + Watch.declares() + statistics
     return tuple(parts), list({each.name: each for each in statistics}.values())
 
 
@@ -132,6 +136,7 @@ def _run(
         now.record = own[size - 2] if size > first_key + 1 and own_values[size - 2] else 0
         now.counted, now.humility, now.authority = 0, 1, 1
         now.has_vector, now.nearness, now.is_sure = False, -1, False
+        now.used, now.is_learnt, now.needs_answer = found.used, step.weights[row] > 0, False
         store(scores[SCALES], FIRST_EXPERT, double(1))
         store(scores[SCALES], FIRST_EXPERT + LANES, double(1))
         features, room = Features(own, own_values, text_size), size + LANES
@@ -141,17 +146,18 @@ def _run(
             table, state[0], now, scores, shares, features, *arrays, vector, axes, ids, notes
         )
         _score(parts, turn)
-        if len(step.best):
+        if len(step.best) or now.needs_answer:
             copy_line(table, scores[BLEND if now.is_sure else now.blend], scores[ANSWER])
             _revise(parts, turn)
+        if len(step.best):
             give_answer(table, scores[ANSWER], step, row)
         if step.best.shape[1] == FINDINGS:
             best = step.best[row]
             best[FAMILIARITY], best[IS_SURE] = familiarity(turn), now.is_sure
-            best[WAS_LEARNT] = now.counted > 0
+            best[WAS_LEARNT], best[NEWNESS] = now.counted > 0, newness(turn)
         if found.blocked:
             return row
-        if step.weights[row] > 0:
+        if now.is_learnt:
             now.label, now.target, now.weight = (
                 step.targets[row],
                 step.targets[row],

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from river_shorttext.blend.routes import checked
-from river_shorttext.blend.selection import CALM, NOISY
+from river_shorttext.blend.selection import CALM, CHOSEN_ROWS, NOISY, VERDICT
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.experts.turn import ANSWER, SPARE, Turn
@@ -15,9 +15,9 @@ from river_shorttext.store.table import FeatureTable
 _ENOUGH, _MOST_FOR, _MOST_AGAINST = 16.0, 1.4, 10.0  # so twelve rows at the least
 _UNSURE = 1.0  # log odds up to which a row is no evidence
 _SUSPECT, _VERY_SUSPECT = 2.0, 5.0
-_ENOUGH_SURPRISE, _NO_SURPRISE, _MOST_SURPRISE = 10.0, -30.0, 3.0
+ENOUGH_SURPRISE, _NO_SURPRISE, _MOST_SURPRISE = 10.0, -30.0, 3.0
 _TOSS_UP = 0.4  # doubt
-_FEW_OWED, _MANY_OWED = 0.3, 4.0
+FEW_OWED, _MANY_OWED = 0.3, 4.0
 _PLAUSIBLE_FOR = 1000  # rows
 _NOISE = 0.001  # no label is less probable than this
 _LEAST_DOUBT = 0.004
@@ -45,6 +45,7 @@ class Rerouting(NamedTuple):
     @staticmethod
     def declares() -> list[Statistic]:
         return [
+            VERDICT,
             Statistic("route_count", first=0, shards="own", saved=False),
             Statistic("doubt", "class", shards="mean", classes="drop"),  # as an answer, usually
             Statistic(
@@ -127,12 +128,15 @@ class Rerouting(NamedTuple):
         comparable, label = state.untested <= 40 + state.tests / 10, now.answer
         if not comparable or (state.surprise < _NO_SURPRISE / 2 and state.changing <= 0):
             totals[state.evidence, top] = 0
-        plausible = mostly_right > 0.9 or state.surprise > _ENOUGH_SURPRISE or state.changing > 0
-        if totals[state.evidence, top] > _ENOUGH and plausible and state.owed < _FEW_OWED:
+        plausible = mostly_right > 0.9 or state.surprise > ENOUGH_SURPRISE or state.changing > 0
+        # No choice of rows brings a new label.
+        known, rival = totals[state.tested], int(totals[state.rival, top])
+        plausible &= state.verdict != CHOSEN_ROWS or known[rival] < known[top] / 10
+        if totals[state.evidence, top] > _ENOUGH and plausible and state.owed < FEW_OWED:
             label, totals[state.evidence, top] = int(totals[state.rival, top]), 0
             state.changing = _PLAUSIBLE_FOR
         undecidable = state.owed > _MANY_OWED or not comparable
-        if undecidable and state.surprise > _ENOUGH_SURPRISE * comparable:
+        if undecidable and state.surprise > ENOUGH_SURPRISE * comparable:
             # Something has changed, but these rows cannot show what. Let the experts relearn it.
             state.untested = max(state.untested, 50 + 10 * state.tests)
         state.route_count = _set_route(self.routes, state.route_count, top, label)
@@ -195,9 +199,9 @@ def _weigh_sample(turn: Turn, weight: float, calm: float) -> None:
         ratio *= (usual + _LEAST_DOUBT) * (others - doubt) / (others - usual)
         step = min(max(math.log(ratio) - 0.05, -_MOST_SURPRISE), _MOST_SURPRISE) * weight
         floor = _NO_SURPRISE * (1 - calm)
-        state.surprise = min(max(state.surprise + step, floor), 2 * _ENOUGH_SURPRISE)
+        state.surprise = min(max(state.surprise + step, floor), 2 * ENOUGH_SURPRISE)
     state.surprise = state.surprise * (1 - 0.02 * calm) + 1e-100  # denormals would be slow
     state.changing -= 1
-    state.drifting = _PLAUSIBLE_FOR if state.surprise > _ENOUGH_SURPRISE else state.drifting - 1
+    state.drifting = _PLAUSIBLE_FOR if state.surprise > ENOUGH_SURPRISE else state.drifting - 1
     owed = -1.0 if not wrong else -0.5 if doubt > _TOSS_UP else usual / 2
     state.owed = min(max(state.owed + owed * weight, 0.0), _MANY_OWED + 1)

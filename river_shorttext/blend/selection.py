@@ -26,6 +26,9 @@ _TRUST, _GUESS, _DROPPED = np.array(
 ).T.copy()
 CALM, NOISY, UPSET, _MOSTLY_MISTAKES, _, _MISTAKES = range(6)
 HABITS = Statistic("habits", first=[0.93] + [0.01] * 7, shards="mean")  # their probabilities
+# What the short memory finds of a run of mistakes: that the rows were chosen, or drawn blind.
+UNDECIDED, CHOSEN_ROWS, BLIND_ROWS = range(3)
+VERDICT = Statistic("verdict", first=UNDECIDED, shards="leader", classes="reset")
 
 _NEW_HABIT = 1e-4  # the prior probability that any one of them begins at a row
 _CALMING = 1e-3

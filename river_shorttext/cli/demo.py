@@ -18,7 +18,7 @@ def demo(page: Path | None, as_json: bool) -> None:
     with models.working():
         messages, model = rst.datasets.SupportMessages(), rst.ShortTextClassifier()
         # So small a budget also compiles eviction, and then no later command has to wait.
-        models.warm_up(models.view_of(rst.ShortTextClassifier(max_memory_mb=0.1)))
+        models.view_of(rst.ShortTextClassifier(max_memory_mb=0.1)).warm_up()
         report = rst.evaluate.prequential(messages, model)
     if as_json:
         printing.as_json(report.to_dict() | {"synthetic": True})
@@ -37,13 +37,11 @@ def demo(page: Path | None, as_json: bool) -> None:
 
 
 def _print_curve(report: "rst.evaluate.Report", messages: "rst.datasets.SupportMessages") -> None:
-    from river_shorttext.report.timeline import windows
-
     events = {
         messages.drift_at: "drift: three topics change team",
         messages.late_class_at: f"new class: {messages.late_class}",
     }
-    edges, shares = windows(report, most=report.rows // _WINDOW)
+    edges, shares = report.curve(most=report.rows // _WINDOW)
     printing.line("  From row  Accuracy", bold=True)
     for start, accuracy in zip(edges[:-1].tolist(), shares.tolist(), strict=True):
         bar = "#" * round(accuracy * _BAR)

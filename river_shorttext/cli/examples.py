@@ -1,5 +1,6 @@
 """The labelled rows that a command learns from."""
 
+import collections
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,7 @@ class LabelledFile:
     def __init__(self, source: Input, view: ModelView, keeps_unlabelled: bool = False) -> None:
         self._keeps_unlabelled = keeps_unlabelled
         self.pile: Pile | None = None
+        self.opened: Table | None = None  # for `batches` to read, since a pipe opens only once
         self._view, classes = view, view.classifier.labels
         self._name = "standard input" if source.path == "-" else source.path
         source = source.read_by(view)
@@ -34,25 +36,40 @@ class LabelledFile:
             tags=source.tags_for(view),
             separator=source.separator,
             metadata=source.metadata,
+            time=source.time,
+            day_first=source.day_first,
             classes=classes,
             **source.layout,
         )
         self.labels = LabelWatch(self._name, self.file.label, classes, view.is_tagger)
-        self.keep_order, self.interleaved = source.keep_order, False
+        self.keep_order, self.interleaved = source.keep_order or bool(source.time), False
+        self._names_labels = source.label != Input.label or bool(source.tags)
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         for inputs, labels in self.batches(4096):
             yield from zip(inputs, labels, strict=True)
 
-    def open(self) -> Table:
+    def open(self, may_lack_labels: bool = False) -> Table:
         """A column of labels that was asked for by name must be there."""
-        needs_labels = not self._keeps_unlabelled or self.file.label != Input.label
-        return self.file.open(self._lenient, needs_labels)
+        is_optional = (self._keeps_unlabelled or may_lack_labels) and not self._names_labels
+        return self.file.open(self._lenient, not is_optional)
 
     def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
-        with self.open() as table:
+        with self.opened or self.open() as table:
             yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
+
+    def inputs(self, table: Table) -> Iterator[Any]:
+        """Those of all rows, with a label or not."""
+        for _, inputs in self.file.inputs(table):
+            yield from self._view.inputs_for(inputs)
+
+    def unlabelled(self) -> tuple[Table, Pile]:
+        """A sample of the rows without a label, and the table that has been read for it."""
+        with self.open() as table:
+            pile = Pile(table)
+            collections.deque(self.file.labelled(table, pile.add), 0)
+        return table, pile
 
     def new_backlog(self) -> Backlog:
         return Backlog(self.keep_order, self._view.is_tagger)

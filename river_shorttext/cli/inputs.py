@@ -29,6 +29,8 @@ class Input:
     tags: str | None = None  # empty if the column was not named
     separator: str | None = None
     keep_order: bool = False
+    time: str | None = None
+    day_first: bool | None = None
     lenient: bool = False  # whether JSON may lack some of the columns
 
     @property

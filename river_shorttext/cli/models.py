@@ -2,7 +2,6 @@
 
 import contextlib
 import gc
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -55,12 +54,16 @@ class NewModel:
     def build_or_load(self, path: Path | None, source: Input) -> "ModelView":
         if path is None:
             return view_of(self.build(source))
-        view, origin = load(path), click.get_current_context().get_parameter_source
-        for field in fields(self):
-            if origin(field.name) is click.core.ParameterSource.COMMANDLINE:
-                option = field.name.replace("_", "-")
-                printing.note(f"--{option} is ignored: {path} keeps its own settings.")
+        view = load(path)
+        self.note_ignored(path)
         return view
+
+    def note_ignored(self, path: Path, *others: str) -> None:
+        origin = click.get_current_context().get_parameter_source
+        for name in *(field.name for field in fields(self)), *others:
+            if origin(name) is click.core.ParameterSource.COMMANDLINE:
+                option = name.replace("_", "-")
+                printing.note(f"--{option} is ignored: {path} keeps its own settings.")
 
 
 @dataclass(frozen=True)
@@ -109,35 +112,11 @@ def describe(view: "ModelView", descriptions: Path | None, encoding: str) -> Non
         add_labels(for_few_labels(view, "--labels"), descriptions, encoding)
 
 
-@contextlib.contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other commands from changing a model's file. The system unlocks it if this one dies."""
-    import filelock
+def locked(path: Path) -> contextlib.AbstractContextManager[None]:
+    from river_shorttext.persistence.locking import for_changing
 
-    from river_shorttext.core.files import remove_drafts
-
-    target = path.resolve()
-    lock = filelock.FileLock(target.with_name(f".{target.name}.lock"))
-    try:
-        holding = lock.acquire(timeout=0)
-    except filelock.Timeout:
-        printing.note(f"Waiting for another command that is changing {path}.")
-        holding = lock.acquire()
-    with holding:
-        try:
-            remove_drafts(path)
-            yield
-        finally:
-            with contextlib.suppress(OSError):  # on Windows, filelock removes it
-                Path(lock.lock_file).unlink()  # waiting commands then lock a new file
-
-
-def warm_up(view: "ModelView") -> None:
-    """Compile or load the kernels on a blank copy, so that the model's own speed is measured."""
-    texts = [text for text, _ in rst.datasets.SupportMessages(1000)]
-    # Nine labels are enough to make the table wider.
-    labels = itertools.cycle([label] if view.is_tagger else label for label in range(9))
-    rst.evaluate.prequential(zip(view.inputs_for(texts), labels, strict=False), view.model.clone())
+    waiting = f"Waiting for another command that is changing {path}."
+    return for_changing(path, lambda: printing.note(waiting))
 
 
 @contextlib.contextmanager

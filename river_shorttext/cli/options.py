@@ -2,7 +2,9 @@
 
 import collections
 import dataclasses
+import datetime
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -100,6 +102,16 @@ _memory = click.option(
 )
 
 
+def _rows_or_time(given: str) -> int | datetime.timedelta:
+    units = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+    if given.isdecimal():
+        return int(given)
+    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([a-z]+)", given.lower())
+    if not found or not (unit := units.get(found[2][0], "")).startswith(found[2]):
+        raise click.BadParameter(f"{given!r} is neither rows nor a time such as 30m, 4h or 2d")
+    return datetime.timedelta(**{unit: float(found[1])})
+
+
 def _pipeline(*choices: str, help: str) -> Decorator:
     return click.option("--pipeline", type=click.Choice(choices), default=choices[0], help=help)
 
@@ -109,9 +121,29 @@ _columns = _text, _metadata, _label, _header, _encoding, _format
 partly_labelled_texts = _gathered("source", Input, _file, *_columns)
 labelled_texts = _gathered("source", Input, _file, *_columns, _keep_order)
 _all_columns = *_columns, _tags, _separator, _keep_order
-labelled_or_tagged_texts = _gathered("source", Input, _file, *_all_columns)
+dated_texts = _gathered(
+    "source",
+    Input,
+    _file,
+    *_all_columns,
+    click.option("--time", metavar="NAME", help="A column of dates or times, oldest first."),
+    click.option(
+        "--day-first/--month-first",
+        default=None,
+        help="How to read 03/04/2021, if no date in FILE tells.",
+    ),
+)
 labelled_texts_or_none = _gathered(
     "source", Input, click.argument("path", metavar="[FILE]", default=""), *_all_columns
+)
+served_texts = _gathered(
+    "source",
+    Input,
+    click.option(
+        "--unlabelled", "path", metavar="FILE", default="", help="Texts for the page to offer."
+    ),
+    *_columns,
+    _tags,
 )
 output = _gathered(
     "output",
@@ -169,6 +201,13 @@ chunk_size = click.option(
 )
 delay = click.option(
     "--delay", type=click.IntRange(min=0), default=0, help="Rows by which each label is late."
+)
+delay_in_rows_or_time = click.option(
+    "--delay",
+    type=_rows_or_time,
+    default="0",
+    metavar="ROWS|TIME",
+    help="How late each label is: rows or, with --time, such as 90s, 30m, 4h or 2d.",
 )
 report = click.option(
     "--report", "page", type=FILE, help="Also write an HTML page. Needs the plot extra."

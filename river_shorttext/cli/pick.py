@@ -1,4 +1,3 @@
-import collections
 from pathlib import Path
 
 import click
@@ -19,14 +18,12 @@ def pick(source: inputs.Input, model_path: Path, count: int, output: outputs.Out
     """
     from river_shorttext.cli.examples import LabelledFile
     from river_shorttext.files import labelling
-    from river_shorttext.files.pile import Pile
 
     output.check(input=source.file, model=model_path)
     view = models.load(model_path)
     model, examples = models.for_few_labels(view, "pick"), LabelledFile(source, view, True)
-    with models.working(), examples.open() as table:
-        pile = Pile(table)
-        collections.deque(examples.file.labelled(table, pile.add), 0)
+    with models.working():
+        table, pile = examples.unlabelled()
         candidates = view.inputs_for(pile.inputs())
         if not (rows := model.pick_to_label(candidates, count)):
             raise ValueError(f"{table.name}: it has no unlabelled text that is new to the model")

@@ -8,7 +8,7 @@ import click
 import river_shorttext as rst
 from river_shorttext.core.display import printable
 
-_CLASSES_SHOWN = 15
+_CLASSES_SHOWN, _CHANGES_SHOWN = 15, 8
 
 
 def line(text: str = "", bold: bool = False) -> None:
@@ -28,7 +28,31 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{plural * (number != 1)}"
 
 
-def summary(report: "rst.evaluate.Report") -> None:
+def summary(report: "rst.evaluate.Report | rst.evaluate.Survey") -> None:
+    from river_shorttext.report import sentences
+
+    def plain(text: str) -> None:
+        line(text.translate({0x2068: None, 0x2069: None}))  # these set a label apart on a page
+
+    if isinstance(report, rst.evaluate.Survey):
+        for sentence in sentences.summary(report):
+            plain(sentence)
+        line()
+        line("       Rows   Share  Answer", bold=True)
+        for label, rows in report.answers.most_common(_CLASSES_SHOWN):
+            line(f"{rows:11,}{rows / report.rows:8.1%}  {label}")
+    else:
+        _scores(report)
+    if changes := report.changes[-_CHANGES_SHOWN:]:
+        line()
+        more = len(report.changes) > len(changes)
+        line("The latest changes; --json and --report list all" if more else "Changes", bold=True)
+    for change in changes:
+        words = f" More of: {', '.join(change.rose)}." if change.rose else ""
+        plain(f"  {sentences.when(report, change)}: {' '.join(sentences.what(change))}{words}")
+
+
+def _scores(report: "rst.evaluate.Report") -> None:
     classes = sorted(report.per_class.items(), key=lambda item: -item[1].support)
     line(f"{report.model} on {counted(report.rows, 'row')}, each predicted before it was learnt")
     line()

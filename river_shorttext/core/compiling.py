@@ -20,6 +20,7 @@ from river_shorttext.core.unboxing import checking_arrays
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_ABOVE_KERNELS = "cli", "serve", "distributed", "evaluate", "report", "persistence", "files"
 _HELPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
@@ -111,5 +112,5 @@ def on_compile(callback: Callable[[], object]) -> Iterator[None]:
 def _source_digest() -> int:
     """A checksum of all that kernels can import, as any constant may end up in compiled code."""
     found = sorted(Path(__file__).parents[1].rglob("*.py"))
-    files = (file for file in found if file.parent.name not in ("cli", "distributed"))
+    files = (file for file in found if file.parent.name not in _ABOVE_KERNELS)
     return zlib.crc32(b"".join(file.read_bytes() for file in files))

@@ -28,6 +28,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+        _sync_names(target.parent)
     except OSError as error:
         if error.filename == str(draft):
             error.filename = os.fspath(path)
@@ -41,6 +42,12 @@ def remove_drafts(path: str | os.PathLike[str]) -> None:
     target = Path(path).resolve()
     for draft in target.parent.glob(f"{glob.escape(_draft_prefix(target))}*.tmp"):
         draft.unlink(missing_ok=True)
+
+
+def _sync_names(folder: Path) -> None:
+    with contextlib.suppress(OSError), contextlib.ExitStack() as closing:  # Windows needs none
+        closing.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        os.fsync(descriptor)
 
 
 def _draft_prefix(target: Path) -> str:

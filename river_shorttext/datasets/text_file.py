@@ -33,6 +33,10 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         What stands between the tags in a cell. By default, any of `,`, `;`, `|` and a line break.
     metadata
         More columns for that dict.
+    time
+        A column of dates or times, oldest first. It joins that dict as a `datetime`, for `moment`.
+    day_first
+        Whether 03/04/2021 is in April. By default, the first date that can tell decides.
     encoding
         The encoding of a text format that has no byte-order mark.
     format
@@ -60,6 +64,8 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         tags: str | None = None,
         separator: str | None = None,
         metadata: Sequence[str] = (),
+        time: str | None = None,
+        day_first: bool | None = None,
         encoding: str = "utf-8",
         format: str | None = None,
         header: bool = True,
@@ -68,12 +74,13 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         self.fields = [text] if isinstance(text, str) else list(text)
         if isinstance(metadata, str) or not self.fields:
             raise TypeError("text must name at least one column, and metadata be a list of names")
-        self.metadata = list(metadata)
+        self.metadata = list(metadata) if time is None or time in metadata else [*metadata, time]
+        self.time, self.day_first = time, day_first
         if not all(each is None or isinstance(each, str) for each in (tags, separator)):
             raise TypeError("tags must name one column, and separator be a string")
         self.tags, self.separator, label = tags, separator, label if tags is None else tags
         task = base.MULTI_CLF if tags is None else base.MO_BINARY_CLF
-        super().__init__(task=task, n_features=len(self.fields) + len(metadata))
+        super().__init__(task=task, n_features=len(self.fields) + len(self.metadata))
         self.path, self.text, self.label, self.classes = path, text, label, classes
         self.encoding, self.format, self.header = encoding, format, header
         self.unlabelled = 0
@@ -103,6 +110,22 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         names = [*self.fields, *self.metadata, self.label]
         return Table(self.path, names, header=self.header, optional=not needs_labels, **layout)
 
+    def inputs(self, table: Table) -> Iterator[tuple[Records, list[Any]]]:
+        """Each batch of the opened table, and the inputs of all its rows."""
+        if self.time is None:
+            is_wrapped = self.n_features == 1 and not isinstance(self.text, str)
+            for batch in table:
+                texts = table.inputs(batch)
+                yield batch, [{self.fields[0]: text} for text in texts] if is_wrapped else texts
+            return
+        from river_shorttext.files.times import dated
+
+        index = len(self.fields) + self.metadata.index(self.time)
+        for batch, times in dated(table, index, self.day_first):
+            for x, time in zip(inputs := table.inputs(batch), times, strict=True):
+                x[self.time] = time
+            yield batch, inputs
+
     def labelled(
         self, table: Table, unlabelled: Callable[[Records, list[int]], None] | None = None
     ) -> Iterator[Examples]:
@@ -111,10 +134,8 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
         `unlabelled` is told which of a batch's rows are left out.
         """
         spellings = Spellings(self.classes)
-        for batch in table:
-            texts, labels = table.inputs(batch), table.values(batch, -1)
-            if self.n_features == 1 and not isinstance(self.text, str):
-                texts = [{self.fields[0]: text} for text in texts]
+        for batch, texts in self.inputs(table):
+            labels = table.values(batch, -1)
             if self.tags is not None:
                 labels = [spellings.of_tags(tag_cells.read(y, self.separator)) for y in labels]
             elif respelt := spellings.changes(labels):

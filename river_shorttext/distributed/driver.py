@@ -9,7 +9,7 @@ import functools
 import itertools
 import threading
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -143,7 +143,7 @@ class Driver:
             known = encoding.encode_on(
                 self.start(), encoding.encode_texts, self.parts.texts_in(texts)
             )
-            with encoding.knowing(self.parts.classifier, known.items()):
+            with cast(Any, self.parts.classifier).embedder.knowing(known.items()):
                 return self._play_locally(texts, plan)
         if texts.size < (1 if self.sync_every else _WORTH_A_CALL * (len(breaks) + 1)):
             return self._play_locally(texts, plan)

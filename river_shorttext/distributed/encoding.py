@@ -72,16 +72,6 @@ def encode_on(pool: Pool, encode: Any, texts: Iterable[str]) -> dict[str, Array]
     return dict(zip(distinct, (row for matrix in pool.spread(jobs) for row in matrix), strict=True))
 
 
-@contextlib.contextmanager
-def knowing(model: Any, known: Iterable[tuple[str, Array]]) -> Iterator[None]:
-    """Spare the model's encoder these texts for a while."""
-    model.embedder.encoder = Remembering(model.vectors, known)
-    try:
-        yield
-    finally:
-        model.embedder.encoder = model.vectors
-
-
 def learn(pool: Pool, source: Source, rows: range, update: Update) -> State:
     """The last worker learns in stream order, from the others' vectors. Return its state."""
     learner = len(pool.actors) - 1
@@ -109,7 +99,7 @@ def _encode(replica: Replica, share: Share, *blocks: Any) -> Array:
 
 def _learn(replica: Replica, share: Share, vectors: Array, *blocks: Any) -> None:
     parts, texts = replica.role, share.read(replica.role, *blocks)
-    with knowing(parts.classifier, zip(parts.texts_in(texts), vectors, strict=True)):
+    with parts.classifier.embedder.knowing(zip(parts.texts_in(texts), vectors, strict=True)):
         inputs = parts.batch(texts, in_full=True)
     parts.classifier.teach(inputs.blocks(), share.plan(parts, *blocks), False)
 

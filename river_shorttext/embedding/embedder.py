@@ -1,7 +1,8 @@
 """The one path from texts to the vectors that a model reads, whatever makes them."""
 
 import collections
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -46,6 +47,7 @@ class Embedder:
         self.size = 0 if self.is_quick else min(megabytes * _CACHE_SHARE * 2**20, _LARGEST_CACHE)
         self._room, self._lock = self.size, new_lock()
         self._latest: tuple[str, Floats] | None = None
+        self._known: dict[str, Array] = {}
 
     def one(self, text: str) -> Floats:
         """A matrix of one row, which must not be changed."""
@@ -75,10 +77,22 @@ class Embedder:
 
         return replace(batch, bulk=batch.bulk + self.dim // 4, rows=rows)
 
+    @contextlib.contextmanager
+    def knowing(self, vectors: Iterable[tuple[str, Array]]) -> Iterator[None]:
+        """Spare the encoder some texts for a while. `encoded` gave their vectors earlier."""
+        self._known = dict(vectors)
+        self.dim = self.dim or len(next(iter(self._known.values()), ()))
+        self._keep(self._known.items())
+        try:
+            yield
+        finally:
+            self._known = {}
+
     def encoded(self, texts: list[str]) -> Array:
         """The encoder's own vectors, in float32."""
         with self._lock:
-            found = {text: self._cache.get(text) for text in texts if text.strip()}
+            known, cached = self._known.get, self._cache.get
+            found = {text: known(text, cached(text)) for text in texts if text.strip()}
         missing = [text for text, vector in found.items() if vector is None]
         if missing or not self.dim:
             fresh = dict(zip(missing, self._checked(missing or ["a"]), strict=False))

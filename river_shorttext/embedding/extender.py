@@ -2,7 +2,7 @@ import contextlib
 import copy
 import functools
 from collections.abc import Callable, Hashable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,14 @@ _BUFFERED_LENGTH = 5000  # characters of each text
 _OWN_DIM = 200
 
 _Keys = tuple[list[str], Ids]  # the name and the id of each axis
+
+
+class NewWord(NamedTuple):
+    """`first_row` counts the texts that were learnt before it. It is -1 in a version 1 model."""
+
+    word: str
+    count: int  # type: ignore[assignment]
+    first_row: int
 
 
 @guard_parameters("on", "threshold", "scale", "warm_up", "seed")
@@ -102,6 +110,8 @@ class Word2vecExtender(BatchTransformer):
         self.extension = None if base is None else Extension(base, self.max_words)
         self._chunk: list[str] = []
         self._buffer: list[str] = []
+        self._buffer_rows: list[int] = []  # once there is a base
+        self._chunk_start = 0
 
     @property
     def vectors(self) -> WordVectors | None:
@@ -118,6 +128,15 @@ class Word2vecExtender(BatchTransformer):
         """The words that have been added."""
         with self.write_lock:
             return [] if self.extension is None else list(self.extension.words)
+
+    def new_word_counts(self, since: int = 0) -> list[NewWord]:
+        """The added words that first came at row `since` or later, commonest first."""
+        with self.write_lock:
+            if (own := self.extension) is None:
+                return []
+            words = list(map(NewWord, own.words, own.counts.tolist(), own.first_rows.tolist()))
+        recent = (word for word in words if max(word.first_row, 0) >= since)
+        return sorted(recent, key=lambda word: -word.count)
 
     def learn_one(self, x: Any, w: float = 1.0) -> None:
         """Take note of one text. It is ignored if the weight `w` is 0."""
@@ -205,7 +224,7 @@ class Word2vecExtender(BatchTransformer):
                 else:
                     with uninterrupted():
                         self._end_chunk(self._chunk + arrived)
-                        self._chunk = []
+                        self._chunk, self._chunk_start = [], self._chunk_start + self.chunk_size
                 start = stop
 
     def _end_chunk(self, texts: list[str]) -> None:
@@ -215,10 +234,12 @@ class Word2vecExtender(BatchTransformer):
         cutter = self.extension.base.cutter
         units, offsets = cutter.cut(texts).texts
         unknown = np.diff(offsets_of(units["row"] == UNKNOWN)[offsets])
-        self._buffer += [texts[row] for row in np.flatnonzero(unknown).tolist()]
+        waiting = np.flatnonzero(unknown).tolist()
+        self._buffer += [texts[row] for row in waiting]
+        self._buffer_rows += [self._chunk_start + row for row in waiting]
         if len(self._buffer) > self.threshold:
-            self.extension.learn(cutter.cut(self._buffer))
-            self._buffer = []
+            self.extension.learn(cutter.cut(self._buffer), np.array(self._buffer_rows))
+            self._buffer, self._buffer_rows = [], []
 
     def _train_base(self, texts: list[str]) -> None:
         if len(texts) < self.warm_up:
@@ -234,6 +255,8 @@ class Word2vecExtender(BatchTransformer):
         return {
             "chunk": list(self._chunk),
             "buffer": list(self._buffer),
+            "buffer_rows": list(self._buffer_rows),
+            "chunk_start": self._chunk_start,
             "trained_base": self.vectors if self.base is None else None,
             "extension": None if extension is None else extension.state(),
         }
@@ -243,7 +266,10 @@ class Word2vecExtender(BatchTransformer):
             texts_of(list(state[name]), None).texts for name in ("chunk", "buffer")
         )
         del self._chunk[self.chunk_size - 1 :]
+        self._chunk_start = int(state["chunk_start"])
         if state["extension"] is not None:
+            rows = zip(self._buffer, state["buffer_rows"], strict=True)
+            self._buffer_rows = [int(row) for _, row in rows]
             self.extension = Extension(self.base or state["trained_base"], self.max_words)
             self.extension.restore(state["extension"])
 

@@ -26,7 +26,7 @@ class Extension:
         self.base, self.max_words = base, max_words
         self.round = self.evictions = 0
         self._latest: tuple[object, Array] | None = None
-        self._keep([], [np.empty((0, base.dim)), np.empty(0), np.empty(0)], capacity=0)
+        self._keep([], [np.empty((0, base.dim)), *[np.empty(0)] * 4], capacity=0)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -46,7 +46,7 @@ class Extension:
             latest = self._latest = (text, scale, self.round), self.embed([text], scale)
         return latest[1]
 
-    def learn(self, cut: Cut) -> None:
+    def learn(self, cut: Cut, stream_rows: Ints) -> None:
         """Train the unknown words of some texts. The cost does not depend on the vocabulary."""
         rows = np.full(len(cut.texts.units), -1)
         occurrences = _trainable(cut.texts)
@@ -56,9 +56,20 @@ class Extension:
         fresh = [word for word in words if word not in self._rows and len(word) <= _MAX_WORD]
         self._add(fresh[: self.max_words - self.max_words // 2])
         rows[occurrences] = np.array([self._rows.get(word, -1) for word in words])[inverse]
+        self._count(cut.texts, stream_rows)
         base = self.base
         _vectors.train(cut.texts, rows, base.matrix, Tree(*base.tree), self.vectors, self._uses)
         self.round += 1
+
+    def _count(self, texts: Units, stream_rows: Ints) -> None:
+        unknown = np.flatnonzero(texts.units["row"] == UNKNOWN)
+        rows, no_heat = np.empty(len(unknown), np.int64), np.zeros(len(unknown), np.float32)
+        index.find(self._slots, texts.units["id"][unknown], no_heat, rows)
+        owners = np.searchsorted(texts.offsets, unknown[rows >= 0], "right") - 1
+        rows, firsts, counts = np.unique(rows[rows >= 0], return_index=True, return_counts=True)
+        is_first = (self.counts[rows] == 0) & (self.first_rows[rows] == 0)
+        self.first_rows[rows[is_first]] = stream_rows[owners[firsts[is_first]]]
+        self.counts[rows] += counts
 
     def most_similar(self, word: str, n: int) -> list[tuple[str, float]]:
         base, cut = self.base, self.base.cutter.cut([word])
@@ -99,14 +110,21 @@ class Extension:
             "vectors": self.vectors[used],
             "uses": self._uses[used],
             "last_seen": self._last_seen[used],
+            "counts": self.counts[used],
+            "first_rows": self.first_rows[used],
             "round": self.round,
         }
 
     def restore(self, state: State) -> None:
         words, self.round = list(state["words"]), int(state["round"])
         size = len(words)
-        check_shapes(state, vectors=(size, self.base.dim), uses=(size,), last_seen=(size,))
-        self._keep(words, [state["vectors"], state["uses"], state["last_seen"]], len(words))
+        names = "uses", "last_seen", "counts", "first_rows"
+        check_shapes(state, vectors=(size, self.base.dim), **dict.fromkeys(names, (size,)))
+        self._keep(words, [state[name] for name in ("vectors", *names)], len(words))
+
+    @property
+    def _arrays(self) -> list[Array]:
+        return [self.vectors, self._uses, self._last_seen, self.counts, self.first_rows]
 
     def _add(self, words: list[str]) -> None:
         if len(self) + len(words) > len(self.vectors):
@@ -117,18 +135,19 @@ class Extension:
             kept = np.sort(self._last_seen[: len(self)].argsort(kind="stable")[::-1][:staying])
             self._keep(
                 [self.words[row] for row in kept.tolist()],
-                [array[kept] for array in (self.vectors, self._uses, self._last_seen)],
+                [array[kept] for array in self._arrays],
                 capacity=min(2 * (len(self) + len(words)), self.max_words),
             )
         self._last_seen[len(self) : len(self) + len(words)] = self.round
         self._register(words)
 
     def _keep(self, words: list[str], arrays: list[Array], capacity: int) -> None:
-        """Start again with these words, and their vectors, uses and last rounds."""
+        """Start again with these words, and their part of each of the `_arrays`."""
         self.vectors = np.zeros((capacity, self.base.dim), np.float32)
-        self._uses, self._last_seen = np.zeros(capacity, np.int64), np.zeros(capacity, np.int64)
-        targets: list[Array] = [self.vectors, self._uses, self._last_seen]
-        for target, source in zip(targets, arrays, strict=True):
+        self._uses, self._last_seen, self.counts, self.first_rows = np.zeros(
+            (4, capacity), np.int64
+        )
+        for target, source in zip(self._arrays, arrays, strict=True):
             target[: len(words)] = source
         self.words: list[str] = []
         self._rows: dict[str, int] = {}

@@ -1,18 +1,22 @@
 """Progressive validation: predict each row, then learn it."""
 
+import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from river import base
 
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate import clock, metrics, stepping
+from river_shorttext.evaluate.clock import Clock, Delay, Moment
 from river_shorttext.evaluate.schedule import NO_ROWS, Schedule, Segment, segments
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.protocol import ModelView
 from river_shorttext.report import Report, TagReport, mistakes
+from river_shorttext.report.changes import Witness
 
 _SEGMENT_ROWS, _TAGGED_SEGMENT_ROWS = 8192, 2048
 _CURVE_ROWS = 100
@@ -30,15 +34,24 @@ class Predictions(NamedTuple):
     seconds: float  # spent in the model
 
 
-_Batch = tuple[Predictions, Answers | None]  # with a tagger's answers as a matrix
+class _Batch(NamedTuple):
+    predictions: Predictions
+    tags: Answers | None  # a tagger's answers as a matrix
+    moments: list[Any] | None
+    events: stepping.Events
+    rows: Ints  # of the stream, for each event
+    released: Any  # which events are a label's coming out
 
 
 def prequential(
     dataset: Iterable[Any],
     model: base.Estimator,
     chunk_size: int = 1,
-    delay: int = 0,
+    delay: Delay = 0,
     progress: Callable[[Report], object] | None = None,
+    *,
+    moment: Moment = None,
+    metric: Any = None,
 ) -> Report:
     """Score a classifier on a stream: predict first, learn afterwards.
 
@@ -54,9 +67,15 @@ def prequential(
     chunk_size
         How many rows are predicted before any of them is learnt.
     delay
-        As in River, the label of row `i` comes out just before row `i + delay` is predicted.
+        As in River, the label of row `i` comes out just before row `i + delay` is predicted. With
+        a `moment`, it comes out that much later, as by a `timedelta`. A delay may also be a key of
+        `x`, or a function of `x` and `y`.
     progress
         Called with the report so far, every few thousand rows.
+    moment
+        The key of each input's time, or a function of the input. Datetimes date the report.
+    metric
+        Any River metric. It is updated as River would, and becomes the report's `metric`.
 
     Examples
     --------
@@ -71,49 +90,83 @@ def prequential(
     0.98
     """
     view = ModelView(model)
-    batches, kind = _run(dataset, view, chunk_size, delay), TagReport if view.is_tagger else Report
-    report = kind(str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS)
-    learnt_before = view.rows_watched
-    for batch, tags in batches:
-        latest = learnt_before + (report.drifts[-1].row if report.drifts else 0)
-        new = (drift for drift in view.drifts if drift.row > latest)
-        report.drifts += [drift._replace(row=drift.row - learnt_before) for drift in new]
-        if isinstance(report, TagReport) and tags is not None:
-            report.add_tags(batch.inputs, batch.truth, tags, batch.seconds)
+    report = (TagReport if view.is_tagger else Report)(
+        str(model), chunk_size if chunk_size > 1 else _CURVE_ROWS
+    )
+    scorer, witness = None, Witness(view, report, moment)
+    if metric is not None:
+        report.metric = metrics.checked(metric, getattr(view.last, "model", view.last))
+        scorer = metrics.Scorer(metric, view.is_tagger)
+    by_chance = bool(scorer and scorer.needs_probabilities)
+    for batch in _run(dataset, view, chunk_size, delay, moment, by_chance):
+        start, inputs, truth, predicted, confidence, probabilities, seconds = batch.predictions
+        if isinstance(report, TagReport) and batch.tags is not None:
+            report.add_tags(inputs, truth, batch.tags, seconds)
         else:
-            report.add(batch.inputs, batch.truth, batch.predicted, batch.confidence, batch.seconds)
+            report.add(inputs, truth, predicted, confidence, seconds)
+        report.timeline.add(truth, batch.moments, view.is_tagger)
+        learnt = batch.events.weights > 0
+        witness.see(batch.rows[learnt], *(_chosen(own, learnt) for own in batch.events[:2]))
+        if scorer:
+            answers = probabilities() if by_chance else predicted
+            scorer.add(start, truth, answers, batch.rows[batch.released])
         if progress is not None:
             progress(report)
+    witness.finish()
     report.mistakes = [mistakes.explained(mistake, view) for mistake in report.mistakes]
     return report
 
 
 def iter_predictions(
-    dataset: Iterable[Any], model: base.Estimator, chunk_size: int = 1, delay: int = 0
+    dataset: Iterable[Any],
+    model: base.Estimator,
+    chunk_size: int = 1,
+    delay: Delay = 0,
+    *,
+    moment: Moment = None,
 ) -> Iterator[Predictions]:
     """The predictions behind `prequential`, a few thousand rows at a time."""
-    return (batch for batch, _ in _run(dataset, ModelView(model), chunk_size, delay))
+    batches = _run(dataset, ModelView(model), chunk_size, delay, moment, False)
+    return (batch.predictions for batch in batches)
 
 
-def _run(dataset: Iterable[Any], view: ModelView, chunk_size: int, delay: int) -> Iterator[_Batch]:
+def _run(
+    dataset: Iterable[Any],
+    view: ModelView,
+    chunk_size: int,
+    delay: Any,
+    moment: Moment,
+    by_chance: bool,
+) -> Iterator[_Batch]:
     if not (isinstance(view.last, base.Classifier) or view.is_tagger):
         raise TypeError(
             f"expected a River classifier, or a pipeline ending in one, got {view.model}"
         )
-    schedule = Schedule(chunk_size, delay)
+    in_rows = Schedule(chunk_size, delay or 0 if clock.is_in_rows(delay, None) else 0)
+    in_time = Clock(chunk_size, delay)
 
-    def timed(segment: Segment, events: stepping.Events, rows: Ints) -> _Batch:
+    def timed(segment: Segment, moments: Any, events: stepping.Events, rows: Ints) -> _Batch:
         began = time.perf_counter()
         with checks.rows_numbered(rows):
-            answered = stepping.apply(view, events)
-        seconds = time.perf_counter() - began
-        return Predictions(*segment[:3], *answered[:3], seconds), answered.tags
+            answered = stepping.apply(view, events, by_chance)
+        predictions = Predictions(*segment[:3], *answered[:3], time.perf_counter() - began)
+        at_once = clock.is_in_rows(delay, moments) and in_rows.chunk_size == in_rows.delay == 1
+        released = events.asked if at_once and segment.inputs else ~events.asked
+        return _Batch(predictions, answered.tags, moments, events, rows, released)
 
     def run() -> Iterator[_Batch]:
         size = _TAGGED_SEGMENT_ROWS if view.is_tagger else _SEGMENT_ROWS
+        schedule: Schedule | Clock = in_rows
+        segment = NO_ROWS
         for segment in segments(dataset, -(-size // chunk_size) * chunk_size, view.is_tagger):
-            yield timed(segment, *schedule.events(segment))
-        if schedule.waiting.inputs:
-            yield timed(NO_ROWS._replace(start=schedule.waiting.stop), *schedule.last_events())
+            moments = clock.moments_of(segment.inputs, moment, segment.start)
+            schedule = in_rows if clock.is_in_rows(delay, moments) else in_time
+            yield timed(segment, moments, *schedule.events(segment, moments))
+        if (last := schedule.last_events())[0].inputs:
+            yield timed(NO_ROWS._replace(start=segment.stop), None, *last)
 
     return run()
+
+
+def _chosen(items: list[Any], mask: Any) -> list[Any]:
+    return items if np.all(mask) else list(itertools.compress(items, mask.tolist()))

@@ -94,7 +94,7 @@ class Schedule:
         self.delay = max(checks.integer("delay", delay), 1)
         self.waiting = NO_ROWS
 
-    def events(self, segment: Segment) -> tuple[Events, Ints]:
+    def events(self, segment: Segment, moments: object = None) -> tuple[Events, Ints]:
         """The events up to the end of `segment`, and the stream's row for each."""
         rows = np.arange(segment.start, segment.stop)
         if self.chunk_size == self.delay == 1:

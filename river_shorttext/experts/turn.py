@@ -5,7 +5,7 @@ each of which takes the `Turn`. The kernel calls each on all parts, in their ord
 
     score    Work towards the blend's probabilities. Write to scratch space only.
     revise   Change the ANSWER, which starts as a copy of the BLEND.
-    judge    Set `now`'s account of the label, before anything is learnt.
+    judge    Set `now`'s account of the label, or take note of it, before the experts learn.
     learn    Update its own statistics.
 
 An expert is a part with a `line`, to which `score` writes a number for each class, and `traits()`.
@@ -26,6 +26,7 @@ VOTES = FIRST_EXPERT + LANES  # of the first mixer, and so the first expert of t
 WHOLE_BLEND = VOTES + LANES + 1  # with an encoder, of which BLEND knows nothing
 MOVED = WHOLE_BLEND + 1  # the weight with which this text joins or leaves each class
 TILT = MOVED + 1  # what the metadata adds to the logarithms of the blend
+UNREVISED, MOVES, RECENT_WORDS, REVISED = range(TILT + 1, TILT + 5)  # the short memory's
 
 NOW = np.dtype(
     [
@@ -34,6 +35,7 @@ NOW = np.dtype(
         ("record", np.int64),  # the place of the feature for the text with its metadata, or 0
         ("objection", np.float64),  # of the metadata to the text's own labels, from 0 to 1
         ("authority", np.float64),  # of those labels, from 0 to 1
+        ("used", np.int64),  # the table's rows before this one was looked up
         ("known_length", np.float64),  # the sum of `Turn.known`
         ("standard", np.float64),  # the factor that gives `Turn.weighted` its standard length
         ("most", np.float64),  # the largest of `Turn.counts`
@@ -46,6 +48,8 @@ NOW = np.dtype(
         ("top", np.int64),  # its most probable class
         ("first_top", np.int64),  # the same for BLEND
         ("is_sure", np.bool_),  # whether BLEND answers alone
+        ("is_learnt", np.bool_),  # whether a label follows
+        ("needs_answer", np.bool_),  # whether a part needs ANSWER to learn
         ("answer", np.int64),  # the label that it leads to
         ("confidence", np.float64),  # in that label
         ("label", np.int64),

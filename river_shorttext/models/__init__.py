@@ -1,7 +1,8 @@
 """Online classifiers on one shared kind of feature table."""
 
 from river_shorttext.models.bayes import WeightedNB
-from river_shorttext.models.drift import Drift, TimeFactor
+from river_shorttext.models.drift import TimeFactor
+from river_shorttext.models.events import Drift
 from river_shorttext.models.explanation import Explanation, Word
 from river_shorttext.models.ftrl import FTRLOneVsRest
 from river_shorttext.models.group_weights import GroupWeights

@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -14,9 +15,12 @@ from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.core.state import State
 from river_shorttext.features import rows
 from river_shorttext.features.rows import Rows
+from river_shorttext.models.events import Drift
 
 _HISTORY = 10_000
 _ROUNDING = 1e-9
+_COMPARED = 2000  # rows
+_BEYOND_CHANCE = 10.0  # a log likelihood ratio, which luck reaches once in 250,000 tests
 
 
 @guard_parameters("threshold", "passes", "decay")
@@ -31,8 +35,8 @@ class TimeFactor(base.Base):
     chunk_size
         Rows in a chunk.
     threshold
-        Drift is a fall in accuracy of more than this from one chunk to the next. With -1,
-        practically every chunk is learnt again.
+        A chunk is learnt again if its accuracy is more than this below that of the one before.
+        With -1, practically every chunk is. `drifts` lists only falls that are beyond chance.
     passes
         How often such a chunk is learnt in all.
     decay
@@ -75,14 +79,6 @@ class TimeFactor(base.Base):
         self.detector = detector
 
 
-class Drift(NamedTuple):
-    """A drift found once `row` rows were learnt, with the accuracy of the last two chunks."""
-
-    row: int
-    accuracy_before: float
-    accuracy: float
-
-
 class Lessons(NamedTuple):
     rows: Rows
     targets: Ints
@@ -98,6 +94,7 @@ class Monitor:
         self._counts_hits = self.detector is not None and _looks_for_a_fall(self.detector)
         self.drifts: collections.deque[Drift] = collections.deque(maxlen=_HISTORY)
         self.rows_learnt = self.hits = 0
+        self.recent_hits: list[int] = []  # of each chunk since the last drift
         self.accuracy_before = np.nan
         self.detected = False
         self.chunk: list[Lessons] = []
@@ -136,12 +133,33 @@ class Monitor:
         accuracy, drifted = self.hits / self.factor.chunk_size, self.detected
         if self.detector is None:
             drifted = self.accuracy_before - accuracy > self.factor.threshold + _ROUNDING
+            self._test_for_a_fall()
+        elif drifted:
+            self._report(self.accuracy_before, accuracy, chunks=1)
         if drifted:
-            self.drifts.append(Drift(self.rows_learnt, self.accuracy_before, accuracy))
             self.chunk.append(lessons())
         again = self._whole_chunk() if drifted else None
         self.accuracy_before, self.hits, self.detected, self.chunk = accuracy, 0, False, []
         return again
+
+    def _test_for_a_fall(self) -> None:
+        """The paper's rule fires on luck, so compare the last few chunks with those before."""
+        hits, size = self.recent_hits, self.factor.chunk_size
+        hits.append(self.hits)
+        del hits[: -max(_COMPARED // size, 8)]
+        total, chunks = sum(hits), 1
+        while 2 * chunks <= len(hits):
+            late, rows, all_rows = sum(hits[-chunks:]), chunks * size, len(hits) * size
+            before, after = (total - late) / (all_rows - rows), late / rows
+            gain = _fit(late, rows) + _fit(total - late, all_rows - rows) - _fit(total, all_rows)
+            if after < before and gain > _BEYOND_CHANCE:
+                self._report(before, after, chunks)
+                hits.clear()
+            chunks *= 2
+
+    def _report(self, before: float, after: float, chunks: int) -> None:
+        since = self.rows_learnt - chunks * self.factor.chunk_size
+        self.drifts.append(Drift(self.rows_learnt, before, after, since=since))
 
     def _whole_chunk(self) -> Lessons:
         return Lessons(
@@ -154,7 +172,8 @@ class Monitor:
         chunk = self._whole_chunk()
         return {
             "detector": self.detector,
-            "drifts": np.array(self.drifts, np.float64).reshape(-1, 3),
+            "drifts": np.array([(*d[:3], d.since) for d in self.drifts], np.float64).reshape(-1, 4),
+            "recent_hits": list(self.recent_hits),
             "rows_learnt": self.rows_learnt,
             "hits": self.hits,
             "accuracy_before": np.array([self.accuracy_before]),
@@ -170,7 +189,9 @@ class Monitor:
 
     def restore(self, state: State, classes: int) -> None:
         self.detector = copy.deepcopy(state["detector"])
-        self.drifts.extend(Drift(int(row), *rest) for row, *rest in state["drifts"].tolist())
+        for row, before, after, since in state["drifts"].tolist():
+            self.drifts.append(Drift(int(row), before, after, since=int(since)))
+        self.recent_hits = list(map(int, state["recent_hits"]))
         self.rows_learnt, self.hits = int(state["rows_learnt"]), int(state["hits"])
         self.accuracy_before, self.detected = state["accuracy_before"].item(), state["detected"]
         chunk = state["chunk"]
@@ -180,6 +201,11 @@ class Monitor:
         if not known or not targets.shape == weights.shape == (features.size,):
             raise ValueError("the time factor's chunk does not match the model")
         self.chunk = [Lessons(features, targets, weights)]
+
+
+def _fit(hits: int, rows: int) -> float:
+    """The log likelihood of these rows, at their own accuracy."""
+    return sum(count * math.log(count / rows) for count in (hits, rows - hits) if count > 0)
 
 
 def _looks_for_a_fall(detector: Any) -> bool:

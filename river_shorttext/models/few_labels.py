@@ -6,16 +6,28 @@ from typing import Any
 import numpy as np
 
 from river_shorttext.blend import novelty
-from river_shorttext.blend.parts import CONFIDENCE, FAMILIARITY, FINDINGS, TOP, WAS_LEARNT
+from river_shorttext.blend.assembly import Assembly
+from river_shorttext.blend.watch import Watch
 from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, Ints
-from river_shorttext.features import batch, frames
+from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
+from river_shorttext.models.answers import named
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.labels import Plan
-from river_shorttext.store.lookup import DESCRIBED, GUESSED
+from river_shorttext.store import steps
+from river_shorttext.store.lookup import (
+    CONFIDENCE,
+    DESCRIBED,
+    FAMILIARITY,
+    FINDINGS,
+    GUESSED,
+    NEWNESS,
+    TOP,
+    WAS_LEARNT,
+)
 
 _SUREST = 0.8  # the share of each answer that is learnt
 _GUESS_WEIGHT = 0.45  # times its confidence
@@ -28,6 +40,9 @@ _CANDIDATES, _FEWEST_PICKS = 6, 50  # for each pick; fewer picks are drawn from 
 
 class FewLabels(TableClassifier):
     """The methods of `ShortTextClassifier` for those who start with class names and texts."""
+
+    assembly: Assembly
+    _yardstick: tuple[Any, Any] = None, None  # the table as it was, and what it gave
 
     @abc.abstractmethod
     def ngrams_of(self, X: Any) -> Batch:
@@ -59,12 +74,14 @@ class FewLabels(TableClassifier):
         """Learn from the model's own guesses. It helps most while labels are few.
 
         A guess is no fair test, and a later label or guess for the same text takes it back.
+        If the texts are unfamiliar, `drifts` says so.
         """
         ngrams, table = self.ngrams_of(X), self.feature_table
         if len(self.class_index) < 2:
             raise ValueError(
                 "guessing takes two classes; give labelled rows, add_label or --labels"
             )
+        self._watch(ngrams)
         labelled = table["rows_learnt"].item() / _ENOUGH_LABELS
         weight = _GUESS_WEIGHT / (1 + labelled**2)
         if weight < 0.01:
@@ -107,24 +124,50 @@ class FewLabels(TableClassifier):
 
         One ordinary text in twenty is above 0.95.
         """
-        return float(self._novelty(batch.of_rows(self.row_of(x, True)))[0])
+        return self.assess_one(x)[2]
 
     def novelty_many(self, X: Any) -> Any:
         """`novelty_one` for each row: a list for a list, or else a series."""
         inputs = self.batch_of(X, True)
-        return frames.series_like(inputs.origin, self._novelty(inputs).tolist(), [0.0])
+        return frames.series_like(inputs.origin, self.assess(inputs)[2].tolist(), [0.0])
+
+    def assess_one(self, x: Any) -> tuple[Any, float, float]:
+        """The answer, its probability and the novelty, for the price of one of them."""
+        row = self.row_of(x, True)
+        try:
+            self.gate.enter()
+            step = steps.to_predict_one(row, self.feature_table.arrays.width, True)
+            self._run(row, step, 0, 1)
+            found, names = step.best[0].tolist(), self.class_index.names
+            novel = self._novelty(max(found[FAMILIARITY], found[WAS_LEARNT]))
+            return names[int(found[TOP])] if names else None, found[CONFIDENCE], float(novel)
+        finally:
+            self.gate.leave()
+
+    def assess(self, inputs: Batch) -> tuple[list[Any], Floats, Floats]:
+        found = self.findings(inputs)
+        with self.gate.reading():
+            novel = self._novelty(np.maximum(found[:, FAMILIARITY], found[:, WAS_LEARNT]))
+        return named(self.labels, found[:, TOP].astype(np.int64)), found[:, CONFIDENCE], novel
 
     def findings(self, inputs: Batch) -> Floats:
-        """A row for each input, with the columns that `parts` lists."""
+        """A row for each input, with the columns that `lookup` lists."""
         with self.gate.reading():
             return np.concatenate(
                 [step.best for *_, step in self._predict(inputs, False, FINDINGS)]
             )
 
-    def _novelty(self, inputs: Batch) -> Floats:
-        found = self.findings(inputs)
-        familiar = np.maximum(found[:, FAMILIARITY], found[:, WAS_LEARNT])
-        return novelty.novelty(self.feature_table, familiar)
+    def _novelty(self, familiar: Any) -> Any:
+        table, (version, yardstick) = self.feature_table, self._yardstick
+        if version != (table, table.edits):
+            _, yardstick = self._yardstick = (table, table.edits), novelty.yardstick(table)
+        return np.interp(familiar, *yardstick)
+
+    def _watch(self, ngrams: Batch) -> None:
+        found = self.findings(ngrams)
+        with self.write_lock, self.gate:
+            for part in (part for part in self.assembly.parts if isinstance(part, Watch)):
+                part.look_over(self.feature_table, found[found[:, WAS_LEARNT] == 0, NEWNESS])
 
     def _unlabelled(self, ngrams: Batch, seed: int) -> Ints:
         """The first row of each text that is neither blank nor learnt, in random order."""

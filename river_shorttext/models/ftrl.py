@@ -13,7 +13,8 @@ from river_shorttext.experts import ftrl
 from river_shorttext.features.rows import Rows
 from river_shorttext.models import _ftrl
 from river_shorttext.models.base import TableClassifier
-from river_shorttext.models.drift import Drift, Lessons, Monitor, TimeFactor
+from river_shorttext.models.drift import Lessons, Monitor, TimeFactor
+from river_shorttext.models.events import Drift
 from river_shorttext.models.labels import Plan
 from river_shorttext.store import sharing, steps
 from river_shorttext.store.lookup import Step

@@ -1,20 +1,21 @@
 """How evaluation, tuning, Ray and the command line use a model, whatever its shape."""
 
 import itertools
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from river import base, compose
 
 from river_shorttext.core import checks
-from river_shorttext.core.arrays import Floats
+from river_shorttext.core.arrays import Floats, offsets_of
 from river_shorttext.core.state import is_ours
+from river_shorttext.features.batch import Batch
 from river_shorttext.features.transformer import BatchTransformer, learners_of, parts_of
 from river_shorttext.models import attribution, tag_attribution
 from river_shorttext.models.answers import Answers, named
 from river_shorttext.models.base import TableClassifier
-from river_shorttext.models.drift import Drift
+from river_shorttext.models.events import Drift
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.short_text import ShortTextClassifier
 from river_shorttext.models.tagger import ShortTextTagger
@@ -88,6 +89,11 @@ class ModelView:
         return self.last.drifts if isinstance(self.last, Watching) else []
 
     @property
+    def is_watching(self) -> bool:
+        """Whether it looks for drift. That shows once it has learnt."""
+        return self.rows_watched > 0
+
+    @property
     def relabelled(self) -> dict[Any, Any]:
         return self.last.relabelled if isinstance(self.last, ShortTextClassifier) else {}
 
@@ -106,18 +112,66 @@ class ModelView:
         if isinstance(rows[0], str):
             blank = dict.fromkeys(names)
             return [{**blank, names[0]: text} for text in rows]
-        if list(rows[0]) == names:
+        if list(rows[0])[: len(names)] == names:
             return rows
-        return [dict(zip(names, row.values(), strict=True)) for row in rows]
+        return [row | dict(zip(names, row.values(), strict=False)) for row in rows]
 
-    def ranked(self, texts: list[Any], top: int) -> list[tuple[list[Any], Floats]]:
-        """Each text's best label and its probability, then the second best, up to `top`."""
-        inputs, classifier = self.inputs_for(texts), self.classifier
+    def name_text(self, name: str) -> None:
+        """Make a model that takes bare texts take dicts with this key."""
+        for part in () if self.columns[0] else parts_of(self.steps[0]):
+            cast(Any, part).on = name
+
+    def text_of(self, x: Any) -> str:
+        """For showing. Another library's model may take any dict."""
+        if not isinstance(x, Mapping):
+            return x if isinstance(x, str) else ""
+        values = map(x.get, self.columns[0]) if self.columns[0] else x.values()
+        return "\n".join(value for value in values if isinstance(value, str))
+
+    def batch_of(self, inputs: list[Any]) -> Batch:
+        """What the classifier gets from the transformers."""
         for transformer in self.transformers:
             inputs = cast(Any, transformer).transform_many(inputs)
+        return self.classifier.batch_of(inputs)
+
+    def assess(self, inputs: list[Any]) -> tuple[list[Any], list[Any], Floats | None]:
+        """Each one's answer and its probability, or lists for tags, and any novelty."""
+        if isinstance(model := self.model, ShortTextClassifier):
+            labels, confidences, novelties = model.assess(model.batch_of(inputs, True))
+            return labels, confidences.tolist(), novelties
+        if self.is_tagger:
+            return *self.ranked_tags(inputs), None
+        [(labels, confidences)] = self.ranked(inputs, 1)
+        return labels, confidences.tolist(), None
+
+    def ranked(self, inputs: list[Any], top: int) -> list[tuple[list[Any], Floats]]:
+        """Each input's best label and its probability, then the second best, up to `top`."""
+        classifier = self.classifier
         assert isinstance(classifier, TableClassifier)
-        labels, best, shares = classifier.ranked(classifier.batch_of(inputs), top)
+        labels, best, shares = classifier.ranked(self.batch_of(inputs), top)
         return [(named(labels, rank), own) for rank, own in zip(best.T, shares.T, strict=True)]
+
+    def ranked_tags(
+        self, inputs: list[Any], top: int | None = None, least: float = 0
+    ) -> tuple[list[list[Any]], list[list[float]]]:
+        """Each input's tags, or else its `top` ones, likeliest first, and their probabilities."""
+        labels, signed = self.classifier.answers_to(self.batch_of(inputs))
+        order = (-np.abs(signed)).argsort(axis=1, kind="stable")[:, :top]
+        ranked = np.take_along_axis(signed, order, axis=1)
+        chances = np.abs(ranked).round(4)
+        is_kept = ((ranked > 0) | bool(top)) & (chances >= least)
+        names, numbers = named(labels, order[is_kept]), chances[is_kept].tolist()
+        spans = list(itertools.starmap(slice, itertools.pairwise(offsets_of(is_kept.sum(axis=1)))))
+        return [names[span] for span in spans], [numbers[span] for span in spans]
+
+    def warm_up(self) -> "ModelView":
+        """Compile or load the kernels on a blank copy, and return that."""
+        copy, rows = ModelView(self.model.clone()), range(200)
+        texts = self.inputs_for([f"Text {row}: word{row % 9}, 字 {row * row}" for row in rows])
+        # Nine labels are enough to make the table wider.
+        labels = [[row % 9] if self.is_tagger else row % 9 for row in rows]
+        copy.test_then_train(texts, labels, np.ones(len(rows)))
+        return copy
 
     def explain(self, x: Any, between: tuple[Any, Any] | None = None) -> Explanation | None:
         """Weigh each word of `x`, for the two leading labels or for those given.

@@ -1,17 +1,22 @@
 from typing import Any
 
+import numpy as np
+
 from river_shorttext.blend import parts, routes
 from river_shorttext.core.arrays import Array, Ints
 from river_shorttext.core.parameters import guard_parameters
 from river_shorttext.experts import counts
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
-from river_shorttext.models import attribution
+from river_shorttext.models import attribution, events
+from river_shorttext.models.events import Drift
 from river_shorttext.models.explanation import Explanation
 from river_shorttext.models.few_labels import FewLabels
 from river_shorttext.models.text_model import TextModel
-from river_shorttext.store.lookup import Step
+from river_shorttext.store.lookup import IS_SURE, TOP, Step
 from river_shorttext.store.sharing import Changes
+
+_TINY = 16  # rows, up to which the parts do without their larger arrays
 
 
 @guard_parameters("on", "metadata", derived=["_naming"])
@@ -59,6 +64,17 @@ class ShortTextClassifier(TextModel, FewLabels):
                 names[old]: names[new] for old, new in routes.meanings(self.assembly.routes).items()
             }
 
+    @property
+    def drifts(self) -> list[Drift]:
+        """What it has seen change, oldest first: the latest several hundred."""
+        with self.gate.reading():
+            findings, names = self.assembly.arrays().get("findings", np.empty((0, 6))), self.labels
+            return events.of_findings(np.roll(findings, -self.feature_table["found"][0], 0), names)
+
+    @property
+    def rows_watched(self) -> int:
+        return int(self.feature_table["rows_learnt"][0])
+
     def explain_one(self, x: Any) -> Explanation:
         """Why the answer beats the runner-up, word by word. A notebook shows it highlighted."""
         found = attribution.explain(self, x)
@@ -71,6 +87,8 @@ class ShortTextClassifier(TextModel, FewLabels):
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         blend, table = self.assembly, self.feature_table
+        if blend.is_young and table["rows_learnt"][0] + np.count_nonzero(step.weights) > _TINY:
+            blend.grow_up()
         return blend.kernel(table.arrays, table.state, blend.parts, rows, step, start, stop)
 
     def row_of(self, x: Any, in_full: bool = False) -> Rows:
@@ -108,11 +126,12 @@ class ShortTextClassifier(TextModel, FewLabels):
 
     def _needs_vectors(self, ngrams: Batch) -> Array:
         found = self.findings(ngrams)
-        needed: Array = (found[:, parts.IS_SURE] == 0) & (found[:, parts.TOP] >= 0)
+        needed: Array = (found[:, IS_SURE] == 0) & (found[:, TOP] >= 0)
         return needed
 
     def _after_merging(self, rows: Ints) -> None:
         table = self.feature_table
+        table["block_end"][:] = -1
         counts.halve_large(table.arrays, rows, table["counts"].item(), table["max_count"].item())
 
     def _leader(self, shards: list[Changes]) -> Changes:

@@ -69,7 +69,7 @@ class TextModel(TableModel):
 
     def merge(self, shards: list[Changes]) -> None:
         table, own = self.feature_table, dict(self._leader(shards).own)
-        for name in own.keys() - {"routes"}:
+        for name in own.keys() - {"routes", "recent_counts", "findings"}:
             own[name] = np.mean([shard.own[name] for shard in shards], axis=0)
         self._rule = linear.rule_in(table.state[0])
         super().merge(shards)

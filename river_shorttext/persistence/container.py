@@ -68,6 +68,13 @@ def read(path: str | os.PathLike[str]) -> tuple[int, dict[str, Any], list[Array]
     return version, header, arrays
 
 
+def checksum_of(path: Path) -> bytes:
+    """The one that the file ends with, which tells it from any other model."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _CHECKSUM_SIZE, 0))
+        return file.read()
+
+
 def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, int, int]:
     if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
         raise ModelFileError(f"{path} is not a model that river_shorttext saved")

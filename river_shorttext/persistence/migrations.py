@@ -17,6 +17,11 @@ def migrate(objects: list[Saved], version: int) -> None:
 
 def _from_1(saved: Saved) -> None:
     """Version 1 had numbers by position where version 2 has them by name."""
+    if saved.kind == "Word2vecExtender":
+        state = saved.content[1]
+        state |= {"buffer_rows": [-1] * len(state["buffer"]), "chunk_start": 0}
+        if words := state["extension"]:
+            words |= {"counts": words["uses"], "first_rows": np.full_like(words["uses"], -1)}
     if saved.kind not in _PLANES_OF_1:
         return
     state = saved.content[1]
@@ -25,6 +30,9 @@ def _from_1(saved: Saved) -> None:
     table["feature"] = dict(zip(_PLANES_OF_1[saved.kind], planes, strict=True))
     lines = "rows", "mass", "trust", "runs", "recent"
     table["class"], table["model"] = dict(zip(lines, table.pop("totals"), strict=False)), {}
+    if monitor := state.get("drift"):
+        drifts = monitor["drifts"]
+        monitor |= {"drifts": np.column_stack([drifts, drifts[:, 0]]), "recent_hits": []}
     if saved.kind == "ShortTextClassifier":
         _name_blend_of_1(state, table["class"], has_vectors=saved.content[0]["vectors"] is not None)
 
@@ -43,6 +51,7 @@ def _name_blend_of_1(state: dict[str, Any], totals: dict[str, Any], has_vectors:
         "tests": tests,
         "rows_learnt": tests,
         "label_run": 0.0,
+        "block_end": -1.0,
         "bland": 0.02,
         "multinomial_smoothing": 2.0,
         "complement_smoothing": 0.3,
@@ -51,6 +60,7 @@ def _name_blend_of_1(state: dict[str, Any], totals: dict[str, Any], has_vectors:
         "head_start": 0.5,
     }
     state["parts"] = ["Repeats", "Rerouting", "Selection", "Novelty", "HeadStart"]
+    state["parts"] += ["ShortMemory", "Watch"]
     state["parts"] += ["Prior", "Multinomial", "Complement", "Linear", "Vector"]
     state["recipe"] = {"words": 2, "chars": 4, "stem": 4, "stride": 3, "whole_text": True}
     state["recipe"] |= {"phrase_value": 0.8, "piece_value": 0.6, "spelling_value": 0.0}

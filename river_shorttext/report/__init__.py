@@ -1,14 +1,36 @@
 """What an evaluation found: its figures, their plots and one page with all of them."""
 
+import html
 import os
 from typing import Any
 
 from river_shorttext.report import page, plots
+from river_shorttext.report.history import Answered, History
 from river_shorttext.report.scores import Scores
 from river_shorttext.report.tag_scores import TagScores
 
+_FRAME = "width: 100%; height: 44rem; border: 1px solid #dde2e8; resize: vertical"
 
-class Report(Scores):
+
+class _Shown(History):
+    def plot(self) -> Any:
+        """A Matplotlib figure of the curves. Needs the `plot` extra."""
+        return plots.overview([self])
+
+    def to_html(self, path: str | os.PathLike[str]) -> None:
+        """Write the report as one page that works offline. Needs the `plot` extra."""
+        page.to_html([self], path)
+
+    def _repr_html_(self) -> str | None:
+        """In a frame, so that its styles and the notebook's leave each other alone."""
+        try:
+            source = html.escape(page.html_of([self]))
+        except ImportError:
+            return None
+        return f'<iframe sandbox srcdoc="{source}" style="{_FRAME}"></iframe>'
+
+
+class Report(Scores, _Shown):
     """How a model did on a stream. All shares are fractions, and NaN if there were no rows.
 
     Attributes
@@ -22,20 +44,16 @@ class Report(Scores):
     chunk_size
         Rows for each point of the curves: the evaluation's chunk size, or 100 if that was 1.
     drifts
-        What the model's time factor found. Rows are counted from the start of this evaluation.
+        What the model reported. Rows are counted from the start of this evaluation.
+    changes
+        The latest 200 places where drifts came together, each with its time and words.
+    metric
+        The River metric that was given, if any.
     mistakes
         The dozen wrong answers that the model was surest of, surest first.
     seconds
         Time spent in the model.
     """
-
-    def plot(self) -> Any:
-        """A Matplotlib figure: accuracy over time, calibration and coverage. Needs `plot`."""
-        return plots.overview([self])
-
-    def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one page that works offline. Needs the `plot` extra."""
-        page.to_html([self], path)
 
 
 class TagReport(TagScores, Report):
@@ -53,4 +71,18 @@ class TagReport(TagScores, Report):
         The recall, as `coverage`, and the precision, as `accuracy`, at each minimum probability.
     confusion
         It is empty.
+    """
+
+
+class Survey(Answered, _Shown):
+    """What a model made of a stream without labels. It has `model`, `rows`, `drifts` and `changes`.
+
+    Attributes
+    ----------
+    answers
+        The number of rows that got each label or tag.
+    confidence
+        Its mean. For a tagger, that of each row's least certain tag.
+    novel
+        The share of rows with a novelty above 0.95, or NaN if the model has no novelty.
     """

@@ -1,14 +1,13 @@
 """The figures of one evaluation, added up as its predictions come."""
 
 import collections
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Floats
-from river_shorttext.models.drift import Drift
-from river_shorttext.report import mistakes
+from river_shorttext.core.arrays import Array, Floats, Ints
+from river_shorttext.report import mistakes, timeline
+from river_shorttext.report.history import History, add_by_chunk, plain, share
 
 CALIBRATION_BINS = 15
 _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
@@ -43,16 +42,15 @@ class Reliability(NamedTuple):
     rows: int
 
 
-class Scores:
+class Scores(History):
     """Everything that a `Report` holds, for the code that draws it."""
 
     def __init__(self, model: str, chunk_size: int) -> None:
-        self.model = model
+        super().__init__(model)
         self.chunk_size = chunk_size
-        self.rows = 0
+        self.metric: Any = None
         self.seconds = 0.0
         self.confusion: collections.Counter[tuple[Any, Any]] = collections.Counter()
-        self.drifts: list[Drift] = []
         self.mistakes: list[mistakes.Mistake] = []
         self.chunk_hits: list[int] = []
         self._by_confidence = np.zeros((3, _CONFIDENCE_BINS))  # rows, hits, sum of confidence
@@ -136,18 +134,14 @@ class Scores:
             if rows[start]
         ]
 
+    def curve(self, most: int = 200) -> tuple[Ints, Floats]:
+        return timeline.windows(self.chunk_hits, self.chunk_size, self.rows, most)
+
     def to_dict(self) -> dict[str, Any]:
-        """The main figures as data that JSON can hold. What is unknown is `None`."""
-        names = "rows", "accuracy", "micro_f1", "macro_f1", "calibration_error", "throughput"
-        figures = {name: getattr(self, name) for name in names}
-        return {
-            "model": self.model,
-            **{name: None if math.isnan(value) else value for name, value in figures.items()},
-            "per_class": [
-                {"label": y.item() if isinstance(y, np.generic) else y, **each._asdict()}
-                for y, each in self.per_class.items()
-            ],
-        }
+        names = "accuracy", "micro_f1", "macro_f1", "calibration_error", "throughput"
+        figures = {name: plain(getattr(self, name)) for name in names}
+        classes = [{"label": plain(y), **each._asdict()} for y, each in self.per_class.items()]
+        return super().to_dict() | figures | {"per_class": classes}
 
     def add(
         self,
@@ -176,14 +170,6 @@ class Scores:
             self._by_confidence[line] += np.bincount(bins, weights, _CONFIDENCE_BINS)
 
     def _add_rows(self, hits: Array, seconds: float) -> None:
-        started = self.rows % self.chunk_size
-        sums = np.bincount((started + np.arange(len(hits))) // self.chunk_size, hits)
-        if started and len(sums):
-            sums[0] += self.chunk_hits.pop()
-        self.chunk_hits += sums.astype(np.int64).tolist()
+        add_by_chunk(self.chunk_hits, hits, self.rows, self.chunk_size)
         self.rows += len(hits)
         self.seconds += seconds
-
-
-def share(part: float, whole: float) -> float:
-    return part / whole if whole else math.nan

@@ -9,8 +9,9 @@ from river_shorttext.models import tags
 from river_shorttext.models.answers import Answers
 from river_shorttext.models.labels import Labels
 from river_shorttext.report import mistakes
+from river_shorttext.report.history import share
 from river_shorttext.report.mistakes import Mistake
-from river_shorttext.report.scores import CALIBRATION_BINS, ClassFigures, Scores, share
+from river_shorttext.report.scores import CALIBRATION_BINS, ClassFigures, Scores
 
 
 class TagScores(Scores):

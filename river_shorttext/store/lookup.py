@@ -37,8 +37,10 @@ LISTING = np.dtype(
     align=True,
 )
 
-SCORE_LINES = 29
+SCORE_LINES = 33
 LABELLED, DESCRIBED, GUESSED = range(3)  # where a target comes from
+# The columns of `Step.best`, if it has room for more than the first two.
+TOP, CONFIDENCE, FAMILIARITY, IS_SURE, WAS_LEARNT, NEWNESS, FINDINGS = range(7)
 _SPARE = 64 * LANES
 _STRETCH = 2048  # features
 _AHEAD = 48  # features between asking for memory and using it

@@ -27,11 +27,11 @@ def state_of(table: FeatureTable) -> State:
 
 
 def restore(table: FeatureTable, state: State, classes: int) -> None:
-    """A statistic of the model that `state` lacks keeps its first value."""
+    """A statistic of the model or its classes that `state` lacks keeps its first value."""
     table.budget.check(classes)
     ids, rows = state["ids"], len(state["ids"])
     check_shapes(state, ids=(max(rows, table.unnamed),), heat=(rows,))
-    check_shapes(state["class"], **dict.fromkeys(table.lines, (classes,)))
+    check_shapes(state["class"], **dict.fromkeys(state["class"], (classes,)))
     listed = state.get("classes")
     shape = (rows, classes) if listed is None else listed.shape
     check_shapes(state["feature"], **dict.fromkeys(table.planes, shape))
@@ -51,7 +51,7 @@ def restore(table: FeatureTable, state: State, classes: int) -> None:
         entries = Entries(np.array(offsets, np.int64), listed, values, classes)
         table.write(np.arange(rows), _checked(entries, rows))
     for name in table.lines:
-        table[name][:] = state["class"][name]
+        table[name][:] = state["class"].get(name, 0)
     for name in _saved(table):
         table[name][:] = state["model"].get(name, table[name])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features.rows import Rows
-from river_shorttext.store.lookup import Scratch, Step, scratch_for
+from river_shorttext.store.lookup import FINDINGS, Scratch, Step, scratch_for
 
 NOTHING = np.empty((0, 0))
 _USUAL_SIZE = 2**14  # only the part that is written takes up memory
@@ -21,6 +21,7 @@ class _PerThread(threading.local):
         self.learning = Step(targets, np.zeros(1), NOTHING, NOTHING, self.scratch)
         answer = np.empty((1, 2)), np.empty((1, width))
         self.predicting = Step(targets, np.zeros(1), *answer, self.scratch)
+        self.finding = self.predicting._replace(best=np.empty((1, FINDINGS)), probabilities=NOTHING)
 
 
 _THREAD = _PerThread()
@@ -56,10 +57,10 @@ def to_learn_one(row: Rows, width: int, target: int, weight: float) -> Step:
     return step
 
 
-def to_predict_one(row: Rows, width: int) -> Step:
+def to_predict_one(row: Rows, width: int, with_findings: bool = False) -> Step:
     if width > _THREAD.width or row.offsets.item(-1) + row.vectors.size >= _USUAL_SIZE:
-        return to_predict(row, width, True)
-    return _THREAD.predicting
+        return to_predict(row, width, True, FINDINGS if with_findings else 2)
+    return _THREAD.finding if with_findings else _THREAD.predicting
 
 
 def _scratch(rows: Rows, width: int) -> Scratch:

@@ -1,6 +1,5 @@
 """Scoring one candidate by progressive validation."""
 
-import collections
 import copy
 import itertools
 import math
@@ -9,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from river import base, compose, evaluate, metrics, utils
+from river import base, compose, evaluate, utils
 
 from river_shorttext.core.state import is_ours
-from river_shorttext.evaluate import stepping
+from river_shorttext.evaluate import metrics, stepping
 from river_shorttext.evaluate.schedule import Schedule, Segment
 from river_shorttext.evaluate.stepping import Events
 from river_shorttext.features import batch
@@ -80,7 +79,7 @@ class Objective:
             answered = stepping.apply(view, events, need_probabilities=not by_label)
             truth = itertools.compress(events.labels, events.asked.tolist())
             answers = answered.predicted if by_label else answered.probabilities()
-            _update(metric, zip(truth, answers, strict=True))
+            metrics.update(metric, zip(truth, answers, strict=True))
             yield float(metric.get())
 
 
@@ -92,20 +91,6 @@ def _fresh(metric: Any) -> Any:
     fresh.obj = metric.obj.clone()
     fresh.window.clear()
     return fresh
-
-
-def _update(metric: Any, pairs: Iterator[tuple[Any, Any]]) -> None:
-    """As in River, rows without a prediction are left out."""
-    if isinstance(metric, metrics.base.ClassificationMetric) and (
-        metric.requires_labels and metric.works_with_weights
-    ):
-        for (true, predicted), count in collections.Counter(pairs).items():
-            if predicted is not None:
-                metric.update(true, predicted, w=count)
-        return
-    for true, predicted in pairs:
-        if predicted is not None and predicted != {}:
-            metric.update(true, predicted)
 
 
 def _is_predictor(view: ModelView) -> bool:

@@ -11,6 +11,7 @@ from river import base, metrics
 
 from river_shorttext.core import checks
 from river_shorttext.core.progress import progress_bar
+from river_shorttext.evaluate.metrics import checked
 from river_shorttext.evaluate.schedule import Schedule, whole
 from river_shorttext.models.protocol import ModelView
 from river_shorttext.tuning import parameters
@@ -189,6 +190,4 @@ def _checked_metric(metric: Any, last: base.Estimator) -> Any:
         raise TypeError(f"tune cannot score a tagger such as {last}; use distributed.compare")
     if metric is None:
         metric = metrics.MAE() if isinstance(last, base.Regressor) else metrics.Accuracy()
-    if not metric.works_with(last):
-        raise ValueError(f"{type(metric).__name__} cannot score {last}; pass another `metric`")
-    return metric
+    return checked(metric, last)

@@ -129,6 +129,7 @@ def test_the_fast_mode_keeps_up_with_local_learning(make):
     assert report.accuracy == pytest.approx(local.accuracy, abs=0.02)
     found = [6200 in [drift.row for drift in each.drifts] for each in (report, local)]
     assert found == [make is FAST["icm"]] * 2
+    assert any(6000 < drift.row <= 6400 for drift in report.drifts)
 
 
 def test_a_round_with_more_features_than_the_budget_holds():

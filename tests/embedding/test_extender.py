@@ -131,3 +131,12 @@ def test_misuse_is_explained(base):
     with pytest.raises(TypeError, match="row 1"):
         extender.learn_many(["fine", 42])
     assert state_of(extender) == state_of(extender.clone())
+
+
+def test_new_words_have_their_counts_and_first_rows():
+    extender = rst.Word2vecExtender(rst.WordVectors(["a"], [[1.0]]), threshold=0, chunk_size=10)
+    extender.learn_many(["a"] * 13 + ["a early"] * 14 + ["late", "a late late"] * 20)
+    extender = pickle.loads(pickle.dumps(extender))
+    extender.learn_many(["a"] * 3)
+    assert extender.new_word_counts() == [("late", 60, 27), ("early", 14, 13)]
+    assert [each.word for each in extender.new_word_counts(since=20)] == ["late"]

@@ -5,7 +5,6 @@ from river import dummy
 
 import river_shorttext as rst
 from river_shorttext import datasets, evaluate
-from river_shorttext.report import timeline
 
 STREAM = datasets.SupportMessages()
 
@@ -42,9 +41,9 @@ def test_a_report_is_pickled_without_its_model(report):
 
 
 def test_the_drift_is_marked_and_the_calm_before_it_is_not(report):
-    assert timeline.drifts(report)[0] == STREAM.drift_at
+    assert abs(report.changes[0].row - STREAM.drift_at) < 50
     [marks] = report.plot().axes[0].collections
-    assert marks.get_segments()[0][0, 0] == STREAM.drift_at
+    assert marks.get_segments()[0][0, 0] == report.changes[0].row
 
 
 def test_users_text_stays_text(tmp_path):

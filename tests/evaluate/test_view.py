@@ -23,7 +23,7 @@ def test_ranks_are_those_of_predict_proba_one(make, top):
     view = ModelView(model := make())
     model.learn_many(view.inputs_for(TEXTS), LABELS)
     asked = [*TEXTS[:20], ""]
-    ranks = view.ranked(asked, top)
+    ranks = view.ranked(view.inputs_for(asked), top)
     for row, x in enumerate(view.inputs_for(asked)):
         expected = sorted(model.predict_proba_one(x).items(), key=lambda item: -item[1])[:top]
         assert [labels[row] for labels, _ in ranks] == [label for label, _ in expected]

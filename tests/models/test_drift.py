@@ -31,7 +31,7 @@ def test_it_follows_the_papers_rule(decay):
         learn(x, y)
         if len(chunk) == 50:
             if before is not None and before - hits > 5:
-                expected.append((row, before / 50, hits / 50))
+                expected.append(row)
                 for each, i in itertools.product(references.values(), [*references[y].z]):
                     each.z[i], each.n[i] = each.z[i] * decay, each.n[i] * decay**2
                 for pair in chunk * 2:
@@ -40,8 +40,8 @@ def test_it_follows_the_papers_rule(decay):
 
     model = rst.FTRLOneVsRest(**PAPER, drift=rst.TimeFactor(50, decay=decay))
     model.learn_many(*drifting_stream())
-    assert model.drifts == expected
-    assert 850 in [each.row for each in model.drifts]
+    assert 850 in expected
+    assert [(each.since, each.row) for each in model.drifts] == [(800, 850)]
     chances = [each.chance({"hint1": 1, None: 1}) for each in references.values()]
     got = list(model.predict_proba_one({"hint1": 1}).values())
     assert got == pytest.approx([chance / sum(chances) for chance in chances], rel=1e-4)

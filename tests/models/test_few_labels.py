@@ -95,7 +95,7 @@ def test_guesses_stay_bounded_however_they_come():
 
 def test_a_model_with_many_labels_is_left_alone():
     model = taught(15_000)
-    model.learn_unlabelled(topic_rows(500, 9, seed=1)[0])
+    model.learn_unlabelled(topic_rows(500, seed=1)[0])
     assert state_of(model) == state_of(taught(15_000))
 
 

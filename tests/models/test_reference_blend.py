@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import river_shorttext as rst
+from river_shorttext.blend.parts import PARTS
 from tests.models.reference_blend import ReferenceBlend
 from tests.support import random_vectors, text_stream
 
@@ -16,6 +17,7 @@ def rows_of(count, classes=4, seed=0):
 
 def assert_alike(rows, classes, vectors=None, only_mistakes_from=None):
     model = rst.ShortTextClassifier(vectors=vectors)
+    model.assemble(PARTS.keys() - {"ShortMemory"}, model.recipe)  # see test_events.py
     table = vectors and dict(zip(vectors.words, vectors.matrix.astype(float), strict=True))
     reference = ReferenceBlend(classes, table)
     for at, (x, y, w) in enumerate(rows):
