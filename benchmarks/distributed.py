@@ -98,6 +98,7 @@ class Run:
                 ray.data.read_parquet(str(min(Path(warm or folder).iterdir()))).limit(20_000),
                 "label",
             )
+            blank.learn_many(["An encoder's first vectors tell their size"], ["none"], w=0)
             classifier.restore_state(type(sharded._parts)(blank).classifier.learnt_state())
             sharded._driver.rows_learnt = 0
             gc.collect()

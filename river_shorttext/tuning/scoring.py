@@ -41,11 +41,12 @@ def _on_ray(
     shard: str,
     address: str | None,
 ) -> Iterator[Scorer]:
-    shards = [stream.part(slice(n, None, workers)) for n in range(workers)]
+    is_split = shard == "data"
+    shards = [stream.part(slice(n, None, workers)) if is_split else stream for n in range(workers)]
     sizes = [len(part.inputs) for part in shards]
 
     def build(worker: int) -> Job:
-        return Job(objective_for, (shards[worker] if shard == "data" else stream,))
+        return Job(objective_for, (shards[worker],))
 
     def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
         return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])
@@ -57,7 +58,8 @@ def _on_ray(
             yield failed[0] if failed else Run([float(np.average(scores, weights=sizes))])
 
     with Pool(workers, build, address) as pool:
-        yield by_data if shard == "data" else by_candidate
+        pool.each([Job(bool)] * workers)  # so that all prepare their rows at the same time
+        yield by_data if is_split else by_candidate
 
 
 def _listed(objective: Objective, candidates: list[dict[str, Any]]) -> list[Run]:
