@@ -1,4 +1,4 @@
-from . import datasets, distributed, evaluate, persistence, tuning
+from . import datasets, distributed, evaluate, persistence, serve, tuning
 from .embedding import SentenceEncoder, Word2vecExtender, WordVectors
 from .models import (
     FTRLOneVsRest,
@@ -29,6 +29,7 @@ __all__ = [
     "load",
     "persistence",
     "save",
+    "serve",
     "tokenize",
     "tuning",
 ]

@@ -5,7 +5,7 @@ Commands import River, Numba and the estimators only when they run, so that `--h
 
 import click
 
-from river_shorttext.cli import demo, evaluate, explain, learn, pick, predict, tune
+from river_shorttext.cli import demo, evaluate, explain, learn, pick, predict, serve, tune
 from river_shorttext.cli.errors import OneLineErrors
 
 __all__ = ["main"]
@@ -21,6 +21,7 @@ __all__ = ["main"]
         pick.pick,
         explain.explain,
         tune.tune,
+        serve.serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
