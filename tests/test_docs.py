@@ -61,7 +61,9 @@ def types_in(hint):
 def given_by(thing, members):
     """The annotations of what a function, or a class's members and fields, hand to the caller."""
     fields = getattr(thing, "__annotations__", {}) if inspect.isclass(thing) else {}
-    yield from (hint for name, hint in fields.items() if name in members or name in thing.__doc__)
+    described = re.findall(r"^\w+(?:, \w+)*$", inspect.getdoc(thing) or "", re.MULTILINE)
+    shown = {*members, *", ".join(described).split(", ")}
+    yield from (hint for name, hint in fields.items() if name in shown)
     for each in thing, *(getattr(thing, name, None) for name in members):
         function = getattr(each, "fget", None) or getattr(each, "func", each)
         if inspect.isroutine(function):
