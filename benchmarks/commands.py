@@ -1,6 +1,8 @@
 """The command line's speed on each file format, and its start-up. Part of `benchmarks.speed`."""
 
+import functools
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -8,26 +10,31 @@ from pathlib import Path
 
 import pandas as pd
 from click.testing import CliRunner
+from xopen import xopen
 
 import river_shorttext as rst
-from benchmarks import peers
+from benchmarks import peers, tags
 from benchmarks.measuring import race, seconds, table
 from benchmarks.streams import load
 from river_shorttext import cli, evaluate
 
-WRITERS = {
-    "csv": lambda frame, path: frame.to_csv(path, index=False),
-    "csv.gz": lambda frame, path: frame.to_csv(path, index=False),
-    "tsv": lambda frame, path: frame.to_csv(path, index=False, sep="\t"),
-    "jsonl": lambda frame, path: frame.to_json(
-        path, orient="records", lines=True, force_ascii=False
-    ),
-    "parquet": lambda frame, path: frame.to_parquet(path),
-    "xlsx": lambda frame, path: frame.to_excel(path, index=False),
-    "txt": lambda frame, path: path.write_text(
-        "".join("__label__" + frame.label + " " + frame.text + "\n")
-    ),
-}
+RUNS = 5
+
+
+def write(frame, path):
+    match path.suffixes[0]:
+        case ".jsonl":
+            frame.to_json(path, orient="records", lines=True, force_ascii=False)
+        case ".parquet":
+            frame.to_parquet(path)
+        case ".xlsx":
+            frame.to_excel(path, index=False)
+        case ".txt":
+            path.write_text("".join("__label__" + frame.label + " " + frame.text + "\n"))
+        case suffix:
+            cells = frame.assign(tags=frame.tags.str.join(", ")) if "tags" in frame else frame
+            with xopen(path, "wb", threads=0) as file:
+                file.write(cells.to_csv(index=False, sep="," if suffix == ".csv" else "\t").encode())
 
 
 def command(*arguments):
@@ -35,47 +42,79 @@ def command(*arguments):
     assert result.exit_code == 0, result.output
 
 
-def files():
-    """Each command's time, as a multiple of the same work on lists, saving or loading included."""
-    frame = pd.DataFrame(dict(zip(("text", "label"), load("nsmc_ko"), strict=True)))
+def multiples(in_memory, commands):
+    """Each one's median, least and greatest multiple of `in_memory`. They all take turns."""
+    in_memory()
+    laps = [[seconds(run) for run in (in_memory, *commands)] for _ in range(RUNS)]
+    ratios = zip(*([time / lap[0] for time in lap[1:]] for lap in laps), strict=True)
+    return [f"{statistics.median(own):.1f}× ({min(own):.1f}–{max(own):.1f})" for own in ratios]
 
-    def row(suffix, folder):
-        part = frame[:50_000] if suffix == "xlsx" else frame
-        texts, labels = part.text.tolist(), part.label.tolist()
-        WRITERS[suffix](part, path := folder / f"rows.{suffix}")
-        saved = folder / "model.rst"
 
-        def learn():
-            (model := rst.ShortTextClassifier()).learn_many(texts, labels)
+def compared(name, frame, suffixes, make=rst.ShortTextClassifier, options=()):
+    """A row of the table for each format. The frame's last column holds the labels."""
+    inputs, labels = frame.iloc[:, :-1], frame.iloc[:, -1].tolist()
+    X = inputs.text.tolist() if inputs.shape[1] == 1 else inputs.to_dict("records")
+    with tempfile.TemporaryDirectory() as folder:
+        saved, paths = Path(folder, "saved.model"), [Path(folder, f"in.{s}") for s in suffixes]
+        for path in paths:
+            write(frame, path)
+
+        def learn_lists():
+            (model := make()).learn_many(X, labels)
             rst.save(model, saved)
 
-        jobs = {
-            "learn": (learn, lambda: saved.unlink() or command("learn", path, "--model", saved)),
-            "evaluate": (
-                lambda: evaluate.prequential(
-                    zip(texts, labels, strict=True), rst.ShortTextClassifier()
-                ),
-                lambda: command("evaluate", path),
-            ),
-            "predict": (
-                lambda: rst.load(saved).predict_many(texts),
-                lambda: command("predict", path, "--model", saved, "-o", folder / "out.csv"),
-            ),
-        }
-        times = [race(dict(enumerate(pair)), 2) for pair in jobs.values()]
-        return [suffix, *(f"{each[1] / each[0]:.1f}×" for each in times)]
+        def learn(path):
+            saved.unlink()
+            command("learn", path, "--model", saved, *options)
 
-    with tempfile.TemporaryDirectory() as folder:
-        rows = (row(suffix, Path(folder)) for suffix in WRITERS)
-        table(
-            "Commands on nsmc_ko, against lists in memory",
-            ["Format", "learn", "evaluate", "predict"],
-            rows,
+        def predict(path):
+            suffix = "".join(path.suffixes).replace(".txt", ".tsv")
+            command("predict", path, "--model", saved, "--output", Path(folder, f"out{suffix}"))
+
+        jobs = [
+            (learn_lists, learn),
+            (
+                lambda: evaluate.prequential(zip(X, labels, strict=True), make()),
+                lambda path: command("evaluate", path, *options),
+            ),
+            (lambda: rst.load(saved).predict_many(X), predict),
+        ]
+        columns = [
+            multiples(in_memory, [functools.partial(run, path) for path in paths])
+            for in_memory, run in jobs
+        ]
+    return zip([f"{suffix}, {name}" for suffix in suffixes], *columns, strict=True)
+
+
+def files():
+    """Each command's time, as a multiple of the same work on lists, saving or loading included."""
+
+    def rows():
+        def stream(name):
+            return pd.DataFrame(dict(zip(("text", "label"), load(name), strict=True)))
+
+        reviews = stream("nsmc_ko")
+        yield from compared("nsmc_ko", reviews, ["csv"])
+        formats = ["tsv", "csv.gz", "csv.zst", "jsonl", "parquet", "txt"]
+        yield from compared("200,000 of nsmc_ko", reviews[:200_000], formats)
+        yield from compared("20,000 of nsmc_ko", reviews[:20_000], ["xlsx"])
+        yield from compared("sentiment140_100k", stream("sentiment140_100k"), ["csv"])
+        tagged = pd.DataFrame(tags.split("goemotions")[0], columns=["text", "tags"])
+        yield from compared(
+            "tags of goemotions", tagged, ["csv", "jsonl"], rst.ShortTextTagger, ["--tags"]
         )
+        titles = stream("reddit_titles")[:100_000]
+        titles.insert(1, "body", titles.text[::-1].tolist())
+        make = functools.partial(rst.ShortTextClassifier, on=["text", "body"])
+        options = "--text", "text", "--text", "body"
+        yield from compared("two fields of reddit_titles", titles, ["csv"], make, options)
+
+    title = f"Commands against lists in memory: the median of {RUNS} runs, and their range"
+    table(title, ["Input", "learn", "evaluate", "predict, to the same format"], rows())
 
 
 def start_up():
-    path = peers.scratch_file("model.rst", [])
+    path = peers.scratch_file("saved.model", [])
     (model := rst.ShortTextClassifier()).learn_many(*load("banking77"))
     rst.save(model, path)
 

@@ -52,7 +52,7 @@ class LabelledFile:
     def open(self, may_lack_labels: bool = False) -> Table:
         """A column of labels that was asked for by name must be there."""
         is_optional = (self._keeps_unlabelled or may_lack_labels) and not self._names_labels
-        return self.file.open(self._lenient, not is_optional)
+        return self.file.open(self._lenient, not is_optional).in_bulk()
 
     def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""

@@ -28,6 +28,7 @@ class Backlog:
         self._codes: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
         self._runs: list[order.Runs] = []
         self._file = _scratch_file()
+        self._latest: list[Examples] = []  # not yet in the file, as the first is usually the last
 
     @property
     def is_grouped(self) -> bool:
@@ -41,7 +42,9 @@ class Backlog:
             codes = tags.group_keys(tags.indexed(self._tags, batch[1]))
         self._runs.append(order.Runs.of(codes))
         self.rows += len(codes)
-        pickle.dump(batch, self._file)
+        for earlier in self._latest:
+            pickle.dump(earlier, self._file)
+        self._latest = [batch]
         if len(self._runs).bit_count() == 1:  # at each doubling, so that the time stays linear
             runs = order.Runs.join(self._runs)
             self.is_open = runs.sizes.max() >= _ONE_LABEL * self.rows or runs.are_grouped()
@@ -49,10 +52,11 @@ class Backlog:
     def release(self) -> Iterator[Examples]:
         """Empty it. Grouped rows are dealt out, so that each batch has its share of each class."""
         file, batches, is_grouped = self._file, len(self._runs), self.is_grouped
+        latest, self._latest = self._latest, []
         self._file, self._runs, self.rows = _scratch_file(), [], 0
         with file:
             file.seek(0)
-            stored = (pickle.load(file) for _ in range(batches))
+            stored = itertools.chain((pickle.load(file) for _ in range(batches - 1)), latest)
             yield from _dealt(stored, batches) if is_grouped else stored
 
 

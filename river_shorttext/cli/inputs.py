@@ -87,7 +87,8 @@ class Input:
     def table(self) -> "rst.datasets.Table":
         sizes: dict[str, Any] = {"fields": len(self.text), "metadata": len(self.metadata)}
         names = self.text + self.metadata
-        return rst.datasets.Table(self.path, names, lenient=self.lenient, **sizes, **self.layout)
+        table = rst.datasets.Table(self.path, names, lenient=self.lenient, **sizes, **self.layout)
+        return table.in_bulk()
 
 
 def note_absent(table: "rst.datasets.Table") -> None:

@@ -27,7 +27,8 @@ def pick(source: inputs.Input, model_path: Path, count: int, output: outputs.Out
         candidates = view.inputs_for(pile.inputs())
         if not (rows := model.pick_to_label(candidates, count)):
             raise ValueError(f"{table.name}: it has no unlabelled text that is new to the model")
-        [guesses] = view.ranked([candidates[row] for row in rows], 1)
+        _, best, shares = model.ranked(model.batch_of([candidates[row] for row in rows]), 1)
+        guesses = best[:, 0], shares[:, 0]
         form = labelling.to_fill_in(table, pile.take(rows), source.label, guesses, model.labels)
         output.write([form], table.format)
     if output.path:

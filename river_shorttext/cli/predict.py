@@ -89,8 +89,7 @@ def _label_file(
         def watched(parts: Iterable["Labelled"]) -> Iterator["Labelled"]:
             for part in parts:
                 yield part
-                labels = list(part.answers[0])
-                tally.update(rows=len(labels), doubtful=labels.count(None))
+                tally.update(rows=part.size, doubtful=part.doubtful)
                 bar.update(table.progress, f"{tally['rows']:,} rows")
 
         parts = labelling.label_table(table, answer, view.classifier.labels, prefix)

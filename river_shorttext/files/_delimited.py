@@ -5,12 +5,17 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
+import numpy as np
+from pyarrow import compute
+
+from river_shorttext.files import _cells, _strings
 from river_shorttext.files._header import MAX_HEADER_LINE, Grid, Wanted
 from river_shorttext.files._source import Block, Source
-from river_shorttext.files.records import Contents, Records
+from river_shorttext.files._strings import Strings
+from river_shorttext.files.records import WIDE, Contents, Records
 
 MAX_FIELD = 1_000_000
 
@@ -25,13 +30,21 @@ FORMULA = re.compile(
 MAYBE_GUARDED = re.compile(r"""'(?<![^,;|\t\n" ]')'*[-+=@\t\n]""")  # anywhere in a block of text
 
 
-def guarded(cells: Iterable[str]) -> list[str]:
-    match = FORMULA.match
-    return ["'" + cell if cell[:1] in "'=@+-\t\r\n" and match(cell) else cell for cell in cells]
+def guarded(cells: Strings) -> Strings:
+    rows = _strings.starting_with(cells, "=@\t\r\n")
+    doubtful = _strings.starting_with(cells, "'+-")
+    is_formula = [bool(FORMULA.match(cell)) for cell in _strings.take(cells, doubtful).to_pylist()]
+    rows = np.append(rows, doubtful[is_formula])
+    return _strings.edited(cells, rows, lambda own: _strings.joined(["'", own]))
 
 
 def unguarded(cells: Iterable[str]) -> list[str]:
     return [cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell for cell in cells]
+
+
+def unguarded_strings(cells: Strings) -> Strings:
+    rows = _strings.starting_with(cells, "'")
+    return _strings.edited(cells, rows, lambda own: _strings.of(unguarded(own.to_pylist())))
 
 
 def read(source: Source, wanted: Wanted, format: str) -> tuple[str, Contents]:
@@ -108,12 +121,25 @@ def _uses_quoting(text: str, width: int) -> bool | None:
 def _batches(
     grid: Grid, blocks: Iterator[Block], delimiter: str, quoted: bool | None, padded: bool
 ) -> Iterator[Records]:
+    source, width = grid.source, len(grid.header)
     unfinished = fault = None  # the start of a row whose quoted cell goes on in the next block
-    for line, text in blocks:
+    for block in blocks:
         if unfinished:
-            line, text, unfinished = unfinished.line, unfinished.text + text, None
-        if quoted is None:
-            quoted = _uses_quoting(text, len(grid.header))
+            block, unfinished = Block(unfinished.line, unfinished.text + block.text), None
+        line, text = block
+        if quoted is None and '"' in text:
+            quoted = _uses_quoting(text, width)
+        cells = None
+        if width <= WIDE and not padded:
+            cells = _cells.split(block.encoded(), delimiter, width, bool(quoted))
+        if cells and (regular := _regular(grid, cells, line, delimiter, bool(quoted))):
+            source.wants_large_blocks, fault = True, None
+            if rest := cells.data[cells.end :].decode():
+                unfinished = Block(line + cells.lines, rest)
+                fault = _bad_cell(source, unfinished.line, delimiter, "end of data")
+            yield regular
+            continue
+        source.wants_large_blocks = False
         reader = csv.reader(
             io.StringIO(text),
             delimiter=delimiter,
@@ -127,17 +153,50 @@ def _batches(
         except csv.Error as error:
             done = _count_lines(rows)
             unfinished = Block(line + done, text.split("\n", done)[-1])
-            fault = _bad_cell(grid.source, unfinished.line, delimiter, reason := str(error))
+            fault = _bad_cell(source, unfinished.line, delimiter, reason := str(error))
         if MAYBE_GUARDED.search(text):
             rows = list(map(unguarded, rows))
-        whole = reader.line_num == len(rows) and set(map(len, rows)) == {len(grid.header)}
+        whole = reader.line_num == len(rows) and set(map(len, rows)) == {width}
         standard = whole and (quoted or '"' not in text) and not padded
         for batch in grid.batches(rows, partial(_place, line, rows)):
-            yield replace(batch, text=text) if standard and batch.size == len(rows) else batch
+            is_as_read = standard and batch.size == len(rows)
+            yield replace(batch, lines=block.encoded()) if is_as_read else batch
         if fault and "end of data" not in reason:
             break
     if fault:
         raise fault
+
+
+def _regular(
+    grid: Grid, cells: _cells.Cells, line: int, delimiter: str, quoted: bool
+) -> Records | None:
+    """The rows, unless one may be blank, repeat the header or have too long a cell."""
+
+    @cache
+    def strings(position: int) -> Strings:
+        return unguarded_strings(cells.strings(position))
+
+    def is_blank(row: int) -> bool:
+        text = cells.data[cells.starts[row, 0] : cells.stops[row, -1]].decode()
+        return not text.replace(delimiter, "").replace('"', "").strip()
+
+    texts, size = strings(grid.text_position), len(cells.starts)
+    is_empty = compute.equal(texts, _strings.scalar(""))
+    textless = compute.indices_nonzero(compute.or_(is_empty, compute.utf8_is_space(texts)))
+    if (
+        any(map(is_blank, textless.to_pylist()))
+        or compute.equal(texts, _strings.scalar(grid.header[grid.text_position])).true_count
+        or (cells.stops - cells.starts).max() > MAX_FIELD
+    ):
+        return None
+    is_as_read = cells.lines == size and (quoted or b'"' not in cells.data)
+    return Records(
+        size,
+        lambda position: strings(position).to_pylist(),
+        lambda row: f"line {line + cells.lines_above(row)}",
+        lines=cells.data[: cells.end] if is_as_read else None,
+        strings=strings,
+    )
 
 
 def _place(first_line: int, rows: list[list[str]], i: int) -> str:

@@ -84,10 +84,14 @@ class Grid:
     wanted: Wanted
     advice: str
 
+    @property
+    def text_position(self) -> int:
+        return find(self.header, self.wanted.names[0])[0]
+
     def batches(
         self, rows: list[list[str]], place: Callable[[int], str], typed: Any = None
     ) -> Iterable[Records]:
-        width, key = len(self.header), find(self.header, self.wanted.names[0])[0]
+        width, key = len(self.header), self.text_position
         if set(map(len, rows)) == {width}:
             cells = list(chain.from_iterable(rows))
             keys = cells[key::width]

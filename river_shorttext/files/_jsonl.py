@@ -1,7 +1,7 @@
 """JSON objects: one on each line, or all in one array."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -19,6 +19,7 @@ MAX_HELD_ROWS = 100_000
 # These keep every digit of a decimal, which the standard library would round to a float.
 _decode = simplejson.JSONDecoder(parse_float=simplejson.RawJSON, allow_nan=True).decode
 _encode = simplejson.JSONEncoder(ensure_ascii=False, ignore_nan=True, default=plain).encode
+_parse_strictly = msgspec.json.Decoder(dict).decode
 _split = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode  # leaves the values as they are spelt
 _join = msgspec.json.Encoder(enc_hook=plain).encode
 
@@ -53,7 +54,6 @@ def _array(source: Source) -> Iterator[Block]:
 
 def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Iterator[Records]:
     """Parse a block, adding the keys that are new to `columns`."""
-    lines = {number: line for number, line in block.lines() if line.strip()}
 
     def parse(number: int, line: str) -> dict[str, Any]:
         try:
@@ -66,26 +66,39 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Itera
         return record
 
     def column(position: int) -> list[Any]:
-        return [record.get(columns[position]) for record in records]
+        return list(map(dict.get, records, repeat(columns[position])))
 
-    text = "\n".join(lines.values())
-    for records in until_bad(map(parse, lines, lines.values())):
+    data = block.encoded()
+    try:  # msgspec is several times quicker, and stricter
+        pieces: Iterable[list[Any]] = [list(map(_parse_strictly, data.split(b"\n")[:-1]))]
+        numbers: Sequence[int] = range(block.line, block.line + len(data))
+    except (ValueError, RecursionError):  # a blank line, NaN, half an emoji or a mistake
+        lines = {number: line for number, line in block.lines() if line.strip()}
+        pieces, numbers = until_bad(map(parse, lines, lines.values())), list(lines)
+        data = Block(block.line, "\n".join(lines.values())).encoded()
+    for records in pieces:
         columns[:] = dict.fromkeys(chain(columns, *records))
-        yield Records(len(records), column, lambda i: f"{unit} {list(lines)[i]}", records, text)
+        yield Records(len(records), column, lambda i: f"{unit} {numbers[i]}", records, data)
 
 
-def as_lines(part: Labelled) -> str:
+def as_lines(part: Labelled) -> bytes:
     is_json = part.table.format == "jsonl"
-    names, own = ([], []) if is_json else (part.distinct_columns(), part.values())
-    rows = map(
-        dict, map(zip, repeat(names + part.added), zip(*own, *part.listed_answers(), strict=True))
-    )
-    lines = (line for batch in part.batches for line in str(batch.text).split("\n")[: batch.size])
-    return "\n".join([*(map(_extended, lines, rows) if is_json else map(_encode, rows)), ""])
+    names = [] if is_json else part.distinct_columns()
+    columns = *map(part.values, range(len(names))), *map(part.listed, part.answers)
+    rows = map(dict, map(zip, repeat(names + part.added), zip(*columns, strict=True)))
+    if part.table.format == "parquet":  # msgspec would spell its dates and floats otherwise
+        return b"\n".join([*map(_leniently, rows), b""])
+    own = ((batch.lines or b"").split(b"\n")[: batch.size] for batch in part.batches)
+    lines = chain.from_iterable(own) if is_json else repeat(b"{}")
+    return b"\n".join([*map(_extended, lines, rows), b""])
 
 
-def _extended(line: str, answers: dict[str, Any]) -> str:
+def _extended(line: bytes, more: dict[str, Any]) -> bytes:
     try:
-        return msgspec.json.format(_join(_split(line) | answers), indent=0).decode()
+        return msgspec.json.format(_join(_split(line) | more), indent=0)
     except (msgspec.DecodeError, UnicodeError):  # NaN or half an emoji, which strict JSON lacks
-        return _encode(_decode(line) | answers)
+        return _leniently(_decode(line.decode()) | more)
+
+
+def _leniently(row: dict[str, Any]) -> bytes:
+    return _encode(row).encode(errors="backslashreplace")  # JSON's own escape for a surrogate

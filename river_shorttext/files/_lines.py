@@ -1,25 +1,40 @@
 """Files without a header: bare texts, and fastText's `__label__` lines."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from river_shorttext.files._source import Block, Source
 from river_shorttext.files.records import Contents, Records, until_bad
 
 FASTTEXT_LABELS = re.compile(r"(?<!\S)__label__(\S*)\s*")
+_LABEL_FIRST = re.compile(r"^__label__(\S*)(.*)", re.MULTILINE)
 
 
 def read_fasttext(source: Source, tags: str | None) -> Contents:
     """With a name for the column of `tags`, a line may have any number of labels."""
-    parsed = (_parse(source, block, tags is not None) for block in source.blocks())
-    pieces = (rows for lines in parsed for rows in until_bad(lines))
-    return ["text", tags or "label"], map(_labelled, pieces)
+
+    def batches(block: Block) -> Iterable[Records]:
+        if tags is None and (usual := _one_label_first(block)):
+            return [usual]
+        return map(_labelled, until_bad(_parse(source, block, tags is not None)))
+
+    return ["text", tags or "label"], chain.from_iterable(map(batches, source.blocks()))
 
 
 def as_texts(block: Block) -> Records:
     texts = block.text.split("\n")[:-1]
     return Records(len(texts), lambda _: texts.copy(), lambda i: f"line {block.line + i}")
+
+
+def _one_label_first(block: Block) -> Records | None:
+    """The rows, if every line starts with its only label. One search then finds them all."""
+    rows = _LABEL_FIRST.findall(block.text)
+    if not len(rows) == block.text.count("\n") == block.text.count("__label__"):
+        return None
+    columns = [text.strip() for _, text in rows], [label for label, _ in rows]
+    return Records(len(rows), lambda i: columns[i].copy(), lambda i: f"line {block.line + i}")
 
 
 def _parse(source: Source, block: Block, tagged: bool) -> Iterator[tuple[str, Any, int]]:

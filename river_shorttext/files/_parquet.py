@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from typing import IO, Any
 
 import pyarrow
 from pyarrow.parquet import ParquetFile, ParquetWriter
 
+from river_shorttext.files import _strings
 from river_shorttext.files._source import Source
+from river_shorttext.files._strings import Strings
 from river_shorttext.files.errors import DataError
-from river_shorttext.files.labelled import WIDE, Labelled, Lists
-from river_shorttext.files.records import BATCH_CELLS, Contents, Records
+from river_shorttext.files.labelled import Choices, Labelled, Lists
+from river_shorttext.files.records import BATCH_CELLS, WIDE, Contents, Records
 
 DAMAGED = (pyarrow.ArrowException, OSError), "it is damaged or not Parquet ({})"
 CELLS = 8 * BATCH_CELLS  # in a batch, each of whose columns has a cost of its own
@@ -46,7 +48,17 @@ def _batches(source: Source, batches: Iterable[Any]) -> Iterator[Records]:
     with source.explained(*DAMAGED):
         for rows in batches:
             column = lru_cache(2)(lambda i, rows=rows: rows[i].to_pylist())  # checked, then used
-            yield Records(len(rows), column, source.count_rows(len(rows)), rows)
+            place, strings = source.count_rows(len(rows)), cache(partial(_texts, source, rows))
+            yield Records(len(rows), column, place, rows, strings=strings)
+
+
+def _texts(source: Source, rows: Any, position: int) -> Strings | None:
+    column = rows[position]
+    if column.type not in (pyarrow.string(), pyarrow.large_string()):
+        return None
+    with source.explained(*DAMAGED):
+        column.validate(full=True)  # that it is UTF-8
+    return column.cast(pyarrow.large_string()).fill_null(_strings.scalar(""))
 
 
 def write(parts: Iterable[Labelled], file: IO[bytes]) -> None:
@@ -74,11 +86,20 @@ def _as_arrow(part: Labelled) -> Any:
     if part.table.format == "parquet":
         columns = pyarrow.Table.from_batches([b.original[: b.size] for b in part.batches])
     else:
-        columns = pyarrow.table(part.values(), part.distinct_columns())
-    label_type = pyarrow.array(part.classes or [""]).type
-    for name, values in zip(part.added, part.answers, strict=True):
-        kind = label_type if isinstance(values, list) else pyarrow.float64()
-        if isinstance(values, Lists):
-            kind = pyarrow.list_(label_type if values.of_labels else pyarrow.float64())
-        columns = columns.append_column(name, pyarrow.array(values, kind))
+        positions = range(len(part.columns))
+        if part.table.format in ("jsonl", "fasttext"):
+            own = list(map(part.values, positions))
+        else:
+            own = [part.strings(position).cast(pyarrow.string()) for position in positions]
+        columns = pyarrow.table(own, part.distinct_columns())
+    classes = pyarrow.array(part.classes or [""])
+    for name, answer in zip(part.added, part.answers, strict=True):
+        if isinstance(answer, Choices):
+            column = classes.take(pyarrow.array(answer.positions, mask=answer.positions < 0))
+        elif isinstance(answer, Lists):
+            kind = classes.type if answer.of_labels else pyarrow.float64()
+            column = pyarrow.array(answer.rows, pyarrow.list_(kind))
+        else:
+            column = pyarrow.array(answer, pyarrow.float64())
+        columns = columns.append_column(name, column)
     return columns

@@ -17,6 +17,7 @@ from xopen import xopen
 from river_shorttext.files.errors import DataError
 
 BLOCK_BYTES = 1 << 16  # larger blocks are slower: their rows outlive garbage collections
+LARGE_BLOCK_BYTES = 1 << 20  # for a reader that makes no object for each row
 MAX_LINE = 16_000_000
 UNDECODED = "\udfff"  # stands for bytes that are not text, so that the lines before them are kept
 codecs.register_error(__name__, lambda error: (UNDECODED, getattr(error, "end", 0)))
@@ -31,6 +32,9 @@ class Block(NamedTuple):
     def lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.text.split("\n")[:-1], self.line)
 
+    def encoded(self) -> bytes:
+        return self.text.encode(errors="backslashreplace")  # JSON's own escape for a surrogate
+
 
 class Source:
     """An open input, which `resources` closes. Standard input stays open."""
@@ -42,6 +46,7 @@ class Source:
         # Readers that jump about in the file count their progress in rows instead of bytes.
         self.rows_read = self.total_rows = self._size = 0
         self.chunks, self._line = self._decoded(encoding), 1
+        self.allows_large_blocks = self.wants_large_blocks = False  # the caller, and the reader
         if self.is_folder:
             return
         try:
@@ -119,8 +124,10 @@ class Source:
         read = self.stream.read1 if self.is_pipe else self.stream.read
         data = None
         while data != b"":
+            is_large = self.allows_large_blocks and self.wants_large_blocks
+            size = LARGE_BLOCK_BYTES if is_large else BLOCK_BYTES
             try:
-                text = decode(data := read(BLOCK_BYTES), final=not data)
+                text = decode(data := read(size), final=not data)
             except UnicodeError:
                 text = UNDECODED
             except Exception as error:  # each decompressor has its own

@@ -104,8 +104,8 @@ def _rows(parts: Iterable[Labelled]) -> Iterator[Iterable[Any]]:
         if part.table.format == "xlsx":
             own: Iterable[Any] = chain.from_iterable(batch.original for batch in part.batches)
         else:
-            own = zip(*part.values(), strict=True)
-        answers = (a.cells() if isinstance(a, Lists) else a for a in part.listed_answers())
+            own = zip(*map(part.values, range(len(part.columns))), strict=True)
+        answers = (a.cells() if isinstance(a, Lists) else part.listed(a) for a in part.answers)
         yield from map(chain, own, zip(*answers, strict=True))
 
 

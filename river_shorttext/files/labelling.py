@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from river_shorttext.core.arrays import Floats
+from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.core.threads import in_two_threads
 from river_shorttext.files._header import find
 from river_shorttext.files.errors import DataError
-from river_shorttext.files.labelled import STEPS, WIDE, Answer, Labelled
-from river_shorttext.files.records import Records
+from river_shorttext.files.labelled import STEPS, Answer, Choices, Labelled
+from river_shorttext.files.records import WIDE, Records
 from river_shorttext.files.table import Table
 
-PART_BATCHES = 16  # a batch's size is bounded however wide its rows are, so a part's is too
+PART_BATCHES = 16  # predicted together, unless they are Arrow's, which are large enough alone
 
 
 def label_table(
@@ -23,7 +23,10 @@ def label_table(
     classes: Sequence[Any],
     prefix: str | None = None,
 ) -> Iterator[Labelled]:
-    """Predict a pipe's rows as they arrive, and a file's in a thread while others are read."""
+    """Predict a pipe's rows as they arrive, and a file's in a thread while others are read.
+
+    `predict` gets a column, as a list or an Arrow array, for each of the table's inputs.
+    """
 
     def answer(columns: list[str], batches: list[Records], inputs: list[Any]) -> tuple[Any, ...]:
         return columns, batches, predict(inputs)
@@ -49,13 +52,14 @@ def to_fill_in(
     table: Table,
     rows: list[Records],
     label: str,
-    guesses: tuple[list[Any], Floats],
+    guesses: tuple[Ints, Floats],
     classes: Sequence[Any],
 ) -> Labelled:
     """Some rows with an empty column of labels, and a model's guesses beside that."""
     blank = [] if find(table.columns, label) else [label]
     added = blank + _free_names([*table.columns, "label"], ["label", "confidence"], None)
-    answers: list[Answer] = [*[[None] * len(rows)] * len(blank), guesses[0], rounded(guesses[1])]
+    answers: list[Answer] = [Choices(np.full(len(rows), -1)) for _ in blank]
+    answers += Choices(guesses[0]), rounded(guesses[1])
     return Labelled(table, table.columns, added, rows, answers, classes)
 
 
@@ -65,9 +69,14 @@ def rounded(shares: Floats) -> Floats:
 
 def _gathered(table: Table) -> Iterator[tuple[list[str], list[Records], list[Any]]]:
     """The columns so far, some batches, and their inputs."""
-    coming, is_single = iter(table), table.is_pipe or table.format == "parquet"
-    while batches := list(islice(coming, 1 if is_single else PART_BATCHES)):
-        yield table.columns.copy(), batches, list(chain.from_iterable(map(table.inputs, batches)))
+    batches: list[Records] = []
+    for batch in table:
+        batches.append(batch)
+        if table.is_pipe or batch.strings or len(batches) == PART_BATCHES:
+            yield table.columns.copy(), batches, table.input_columns(batches)
+            batches = []
+    if batches:
+        yield table.columns.copy(), batches, table.input_columns(batches)
 
 
 def _free_names(columns: list[str], names: list[str], prefix: str | None) -> list[str]:

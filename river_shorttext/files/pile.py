@@ -24,7 +24,7 @@ class Pile:
         lots = np.ones(batch.size)
         lots[rows] = self._random.random_sample(len(rows))
         self._keep(batch, lots)
-        if self.size > min(_MOST_ROWS, _MOST_CELLS // len(self._table.columns)):
+        while self.size > min(_MOST_ROWS, _MOST_CELLS // len(self._table.columns)):
             earlier, self._kept, self.size, self._limit = self._kept, [], 0, self._limit / 2
             for each in earlier:
                 self._keep(*each)

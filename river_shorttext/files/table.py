@@ -6,13 +6,14 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from itertools import repeat
+from itertools import chain, repeat
 from operator import length_hint
-from typing import Any, cast
+from typing import Any, Self, cast
 
-from river_shorttext.files import _delimited, _lines, tag_cells
+from river_shorttext.files import _delimited, _lines, _strings, tag_cells
 from river_shorttext.files._header import Wanted, find
 from river_shorttext.files._source import Source
+from river_shorttext.files._strings import Strings
 from river_shorttext.files.formats import FORMATS, SUFFIXES, module_of, suffix_of
 from river_shorttext.files.records import Contents, Records
 
@@ -76,7 +77,13 @@ class Table(AbstractContextManager["Table", None]):
                 raise self._source.error(problem, batch.place(good))
 
     def close(self) -> None:
+        """Close the file. Standard input stays open."""
         self._resources.close()
+
+    def in_bulk(self) -> Self:
+        """Allow batches of a megabyte, which are quicker to read, and return the table."""
+        self._source.allows_large_blocks = True
+        return self
 
     @property
     def progress(self) -> float | None:
@@ -99,9 +106,19 @@ class Table(AbstractContextManager["Table", None]):
         """Return the texts or, with several fields or metadata, a dict for each row."""
         if self._inputs == 1:
             return self.texts(batch)
-        columns = [self.texts(batch, field) for field in range(self._fields)]
-        columns += [self.values(batch, index) for index in range(self._fields, self._inputs)]
+        columns = (self._input_column(batch, index) for index in range(self._inputs))
         return list(map(dict, map(zip, repeat(self._required), zip(*columns, strict=True))))
+
+    def input_columns(self, batches: list[Records]) -> list[Any]:
+        """Return each field and metadata of some batches as a list or else an Arrow array."""
+
+        def column(index: int) -> Any:
+            is_ready = len(batches) == 1 and index < self._fields
+            if is_ready and (texts := self._in_arrow(batches[0], index)) is not None:
+                return texts
+            return list(chain.from_iterable(self._input_column(each, index) for each in batches))
+
+        return list(map(column, range(self._inputs)))
 
     def texts(self, batch: Records, field: int = 0) -> list[str]:
         """Return the first required column, or another, as strings. A null or NaN is empty."""
@@ -113,17 +130,27 @@ class Table(AbstractContextManager["Table", None]):
         position = self.positions[index]
         return batch.column(position) if position >= 0 else [None] * batch.size
 
+    def _input_column(self, batch: Records, index: int) -> list[Any]:
+        return self.texts(batch, index) if index < self._fields else self.values(batch, index)
+
+    def _in_arrow(self, batch: Records, index: int) -> Strings | None:
+        position = self.positions[index]
+        return batch.strings(position) if batch.strings and position >= 0 else None
+
     def _faults(self, batch: Records) -> Iterator[tuple[int, str]]:
         """The rows that have no text, or a value that can be neither a text nor a label."""
         is_typed = self.format in ("jsonl", "parquet", "fasttext")
-        for row, cell in enumerate(self.values(batch, -1) if self._wanted.tagged else ()):
+        cells = self.values(batch, -1) if self._wanted.tagged else []
+        for row, cell in enumerate(() if tag_cells.are_plain(cells) else cells):
             try:
-                if not isinstance(cell, str) or tag_cells.is_bracketed(cell):
-                    tag_cells.read(cell)
+                tag_cells.read(cell)
             except ValueError as error:
                 yield row, f"{self._required[-1]!r} {error}; make it a list of names"
         single = self._required[: len(self._required) - self._wanted.tagged]
         for index, key in enumerate(single if is_typed else ()):
+            texts = self._in_arrow(batch, index)
+            if texts is not None and _strings.longest(texts) <= _delimited.MAX_FIELD:
+                continue
             kinds = list(map(type, values := self.values(batch, index)))
             if max(map(length_hint, values), default=0) > (most := _delimited.MAX_FIELD):
                 row = next(i for i, value in enumerate(values) if length_hint(value) > most)

@@ -2,6 +2,8 @@
 
 import ast
 import contextlib
+import functools
+import itertools
 import json
 import re
 import warnings
@@ -19,8 +21,8 @@ _NUMBERS = re.compile(r"-?\d+(?:\s+-?\d+)*")
 def read(cell: Any, separator: str | None = None) -> Cell:
     """A list of tags, a dict of booleans, or None if the row has no label."""
     if isinstance(cell, str):
-        if not is_bracketed(cell):
-            return _split(cell, separator)
+        if (names := _bare(cell, separator)) is not None:
+            return list(names)
         cell = _unbracketed(cell.strip(), separator)
     if cell is None or cell != cell:
         return None
@@ -34,15 +36,28 @@ def read(cell: Any, separator: str | None = None) -> Cell:
     return tags
 
 
+def are_plain(cells: list[Any]) -> bool:
+    """Whether all are strings without brackets, or lists of strings, which `read` never refuses."""
+    kinds = set(map(type, cells))
+    if kinds == {list}:
+        return set(map(type, itertools.chain.from_iterable(cells))) <= {str}
+    return kinds == {str} and not any(map(_is_bracketed, set(cells)))
+
+
 def written(tags: Iterable[Any]) -> str:
     """What `read` turns into these tags again, as strings."""
     names = list(map(str, tags))
     joined = ", ".join(names)
-    is_plain = not is_bracketed(joined) and _split(joined, None) == names
+    is_plain = not _is_bracketed(joined) and _split(joined, None) == names
     return joined if is_plain else json.dumps(names, ensure_ascii=False)
 
 
-def is_bracketed(cell: str) -> bool:
+@functools.lru_cache(4096)  # a file has few distinct cells
+def _bare(cell: str, separator: str | None) -> tuple[str, ...] | None:
+    return None if _is_bracketed(cell) else tuple(_split(cell, separator))
+
+
+def _is_bracketed(cell: str) -> bool:
     cell = cell.strip()
     return cell[:1] + cell[-1:] in ("[]", "{}")
 

@@ -2,25 +2,25 @@
 
 import contextlib
 import csv
+import functools
 import os
-import re
-from collections.abc import Callable, Iterable, Iterator
-from operator import itemgetter
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
-from types import SimpleNamespace
 from typing import IO, Any
 
 import numpy as np
+import pyarrow
+from pyarrow import compute
 from xopen import xopen
 
 from river_shorttext.core.files import replacing
-from river_shorttext.files._delimited import guarded, unguarded
+from river_shorttext.files import _cells, _strings
+from river_shorttext.files._delimited import guarded, unguarded_strings
+from river_shorttext.files._strings import Strings
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.formats import COMPRESSIONS, module_of
-from river_shorttext.files.labelled import STEPS, Answer, Labelled, Lists, as_cell
-
-# Looking a number up is several times faster than formatting it.
-DECIMALS = np.array([f"{step / STEPS:.4f}" for step in range(STEPS + 1)], object)
+from river_shorttext.files.labelled import STEPS, Answer, Choices, Labelled, Lists, as_cell
 
 
 @contextlib.contextmanager
@@ -40,9 +40,9 @@ def write(parts: Iterable[Labelled], file: IO[bytes], format: str) -> None:
     if format in ("parquet", "xlsx"):
         module_of(format).write(_same_columns(parts), file)
         return
-    delimited = (_delimited(part, format, not n) for n, part in enumerate(_same_columns(parts)))
-    for text in map(module_of(format).as_lines, parts) if format == "jsonl" else delimited:
-        file.write(text.encode(errors="backslashreplace"))  # JSON's own escape for a surrogate
+    is_json = format == "jsonl"
+    for data in map(module_of(format).as_lines, parts) if is_json else _delimited(parts, format):
+        file.write(data)
         file.flush()
 
 
@@ -54,46 +54,76 @@ def _same_columns(parts: Iterable[Labelled]) -> Iterator[Labelled]:
         yield part
 
 
-def _delimited(part: Labelled, format: str, is_first: bool) -> str:
+def _delimited(parts: Iterable[Labelled], format: str) -> Iterator[Any]:
     """A CSV keeps the delimiter and byte-order mark of its input, which Excel depends on."""
-    table = part.table
-    delimiter = "\t" if format == "tsv" else table.delimiter if table.format == "csv" else ","
-    # `writerow` returns what `write` does: here, the line without its CRLF.
-    as_line = csv.writer(SimpleNamespace(write=itemgetter(slice(-2))), delimiter=delimiter).writerow
-    lines: list[str] = []
-    for batch in part.batches:
-        if batch.text and batch.original is None and delimiter == table.delimiter:
-            lines += _reused(batch.text, delimiter, as_line)
-        else:
-            columns: Any = map(batch.column, range(len(part.columns)))
-            columns = columns if batch.original is None else (map(as_cell, c) for c in columns)
-            for row in zip(*map(guarded, columns), strict=True):  # most rows need no quotes
-                text = "".join(row)
-                is_odd = delimiter in text or '"' in text or "\n" in text or "\r" in text
-                lines.append(as_line(row) if is_odd else delimiter.join(row))
-    cells = {label: as_line(guarded([as_cell(label)])) for label in part.classes} | {None: ""}
-
-    def column(answer: Answer) -> Iterable[str]:
-        if isinstance(answer, Lists):
-            return (cell and as_line([cell]) for cell in guarded(answer.cells()))
-        if isinstance(answer, list):
-            return map(cells.__getitem__, answer)
-        return list(DECIMALS[np.rint(answer * STEPS).astype(np.int64)].tolist())
-
-    header = [as_line(guarded(part.columns + part.added))] if is_first and table.header else []
-    rows = map(delimiter.join, zip(lines, *map(column, part.answers), strict=True))
-    return "\ufeff" * (is_first and table.is_marked) + "\n".join([*header, *rows, ""])
+    for number, part in enumerate(_same_columns(parts)):
+        table = part.table
+        if not number:
+            delimiter = (
+                "\t" if format == "tsv" else table.delimiter if table.format == "csv" else ","
+            )
+            classes = _escaped(_strings.of(["", *map(as_cell, part.classes)]), delimiter)
+            names = _escaped(_strings.of(part.columns + part.added), delimiter).to_pylist()
+            header = delimiter.join(names) + "\n" if table.header else ""
+            yield ("\ufeff" * table.is_marked + header).encode()
+        *columns, last = (_answers(answer, classes, delimiter) for answer in part.answers)
+        pieces = _own_cells(part, delimiter), *columns, _strings.joined([last, "\n"])
+        yield _strings.buffers(_strings.joined(pieces, delimiter))[0].data
 
 
-def _reused(text: str, delimiter: str, as_line: Callable[[list[str]], str]) -> list[str]:
+def _answers(answer: Answer, classes: Strings, delimiter: str) -> Strings:
+    """`classes` starts with an empty cell, for no label."""
+    if isinstance(answer, Choices):
+        return _strings.take(classes, answer.positions + 1)
+    if isinstance(answer, Lists):
+        return _escaped(_strings.of(answer.cells()), delimiter)
+    return _strings.take(_decimals(), np.rint(answer * STEPS).astype(np.int64))
+
+
+@functools.cache
+def _decimals() -> Strings:
+    """Looking a number up is several times faster than formatting it."""
+    return _strings.of(f"{step / STEPS:.4f}" for step in range(STEPS + 1))
+
+
+def _own_cells(part: Labelled, delimiter: str) -> Strings:
+    """The start of each row's line."""
+    width, read = len(part.columns), [batch.lines or b"" for batch in part.batches]
+    if all(read) and part.table.format != "jsonl" and delimiter == part.table.delimiter:
+        return _as_read(b"".join(read), width, delimiter)
+    by_column = pyarrow.concat_arrays([part.strings(position) for position in range(width)])
+    cells = _escaped(by_column, delimiter)
+    return _strings.joined(
+        [cells.slice(at * part.size, part.size) for at in range(width)], delimiter
+    )
+
+
+def _as_read(data: bytes, width: int, delimiter: str) -> Strings:
     """The lines as they were read. Only those that may hold a formula are taken apart."""
-    lines, row, position, suspects = text.split("\n")[:-1], 0, 0, set()
-    # Looking back after the sign is faster than looking for the start of every cell.
-    for found in re.finditer(rf'[-+=@\t](?<![^{delimiter}\n"].)', text):
-        row += text.count("\n", position, found.start())
-        position = found.start()
-        suspects.add(row)
-    for row in suspects:
-        [cells] = csv.reader([lines[row]], delimiter=delimiter)
-        lines[row] = as_line(guarded(unguarded(cells)))
-    return lines
+    codes = np.frombuffer(data, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n"))
+    signs = np.flatnonzero(_strings.is_among(codes, "-+=@\t"))
+    leading = signs[_strings.is_among(codes[signs - 1], delimiter + '\n"')]
+
+    def rewritten(lines: Strings) -> Strings:
+        own = _strings.buffers(_strings.joined([lines, "\n"]))[0].tobytes()
+        if found := _cells.split(own, delimiter, width, quoted=True):
+            cells = found.strings()
+        else:  # one has a quote inside a bare cell
+            cells = _strings.of(chain(*csv.reader(lines.to_pylist(), delimiter=delimiter)))
+        return _strings.joined_runs(_escaped(unguarded_strings(cells), delimiter), width, delimiter)
+
+    lines = _strings.spans(data, np.append(0, ends[:-1] + 1), ends)
+    return _strings.edited(
+        lines, np.flatnonzero(np.diff(leading.searchsorted(ends), prepend=0)), rewritten
+    )
+
+
+def _escaped(cells: Strings, delimiter: str) -> Strings:
+    """Guarded against being run as formulas, and in quotes where they need them."""
+
+    def quoted(own: Strings) -> Strings:
+        return _strings.joined(['"', compute.replace_substring(own, '"', '""'), '"'])
+
+    cells = guarded(cells)
+    return _strings.edited(cells, _strings.holding(cells, delimiter + '"\r\n'), quoted)

@@ -3,14 +3,18 @@ import datetime
 import io
 import json
 from pathlib import Path
+from unittest import mock
 
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 import river_shorttext as rst
 from river_shorttext import datasets
+from river_shorttext.files import _cells
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -176,8 +180,48 @@ def test_xlsx_keeps_leading_zeros(run):
         assert list(datasets.TextFile(name)) == [("00042", "007")]
 
 
-@pytest.mark.parametrize(("given", "written"), [("1e2", "1e2"), ("NaN", "null")])
-def test_json_lines_keep_their_digits_with_or_without_nan(run, given, written):
+@pytest.mark.parametrize(("number", "written"), [("1e2", "1e2"), ("NaN", "null")])
+def test_json_lines_keep_their_digits_with_or_without_nan(run, number, written):
     start = '{"text": "é", "a": [1.10, 123456789012345678901234567890], "b": '
-    output = run("predict - --model m.rst", input=f"{start}{given}}}\n").stdout
+    output = run("predict - --model m.rst", input=f"{start}{number}}}\n").stdout
     assert output.startswith(f'{start}{written}, "label": ')
+
+
+CELLS = st.text("a é,;\t\"\n'=-3", max_size=4)
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(rows=st.lists(st.tuples(CELLS, CELLS), max_size=4), is_raw=st.booleans())
+def test_regular_blocks_are_read_as_the_csv_module_reads_them(rows, is_raw):
+    def read():
+        found = []
+        try:
+            with datasets.Table("in.csv") as table:
+                for batch in table:
+                    found += zip(
+                        table.rows(batch), map(batch.place, range(batch.size)), strict=True
+                    )
+        except datasets.DataError as error:
+            found.append(str(error))
+        return found
+
+    with Path("in.csv").open("w", newline="", encoding="utf-8") as file:
+        if is_raw:
+            file.writelines(",".join(row) + "\n" for row in [("x", "text"), *rows])
+        else:
+            csv.writer(file).writerows([("x", "text"), *rows])
+    with mock.patch.object(_cells, "split", return_value=None):
+        expected = read()
+    assert read() == expected
+
+
+def test_a_large_file_keeps_its_quoted_lines_and_their_numbers(run):
+    texts = [f'"{n}"\n' * (n % 7) + "=é" * 40 for n in range(20_000)]
+    with Path("in.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["text"], *zip(texts, strict=True)])
+    run("predict in.csv --model m.rst -o out.csv")
+    assert [text for text, _ in datasets.TextFile("out.csv")] == texts
+    with Path("in.csv").open("a") as file:
+        file.write("one,too many\n")
+    line = 2 + sum(text.count("\n") + 1 for text in texts)
+    assert f"line {line}: the header has 1" in run("predict in.csv --model m.rst", 1).stderr
