@@ -21,6 +21,7 @@ MAX_FIELD = 1_000_000
 
 # A whole TSV cell in quotes, or one that the end of the block cuts short.
 QUOTED_CELL = re.compile(r'"(?<![^\t\n]")(?:[^"]++|"")*+(?:"(?=[\t\n])|\Z)')
+FENCE = re.compile(r"\s*(```|~~~(?!~))")  # a longer row of tildes may underline a title
 NEEDS_QUOTES = re.compile(r'[",;\t\n]')
 # A spreadsheet runs a cell that starts so, unless it is a plain number such as -3, or a bare sign.
 # Such a cell with apostrophes of its own gets one more, so that reading it gives them back.
@@ -89,7 +90,7 @@ def _find_header(
             yield from (line[:MAX_FIELD] for line in lines[i : i + 1])
 
     for above, first in enumerate(lines_from(0)):
-        if first.startswith("```"):  # its closing line, and any prose below, would pass for rows
+        if FENCE.match(first):  # its closing line, and any prose below, would pass for rows
             raise source.error("this is a code fence; keep only the table", f"line {above + 1}")
         for delimiter in delimiters if first.strip() else "":
             reader = csv.reader(lines_from(above), delimiter=delimiter, skipinitialspace=True)
@@ -176,15 +177,15 @@ def _regular(
     def strings(position: int) -> Strings:
         return unguarded_strings(cells.strings(position))
 
-    def is_blank(row: int) -> bool:
+    def may_be_blank(row: int) -> bool:
         text = cells.data[cells.starts[row, 0] : cells.stops[row, -1]].decode()
-        return not text.replace(delimiter, "").replace('"', "").strip()
+        return not text.replace(delimiter, "").replace('"', "").replace("'", "").strip()
 
     texts, size = strings(grid.text_position), len(cells.starts)
     is_empty = compute.equal(texts, _strings.scalar(""))
     textless = compute.indices_nonzero(compute.or_(is_empty, compute.utf8_is_space(texts)))
     if (
-        any(map(is_blank, textless.to_pylist()))
+        any(map(may_be_blank, textless.to_pylist()))
         or compute.equal(texts, _strings.scalar(grid.header[grid.text_position])).true_count
         or (cells.stops - cells.starts).max() > MAX_FIELD
     ):

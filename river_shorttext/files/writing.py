@@ -66,24 +66,25 @@ def _delimited(parts: Iterable[Labelled], format: str) -> Iterator[Any]:
             names = _escaped(_strings.of(part.columns + part.added), delimiter).to_pylist()
             header = delimiter.join(names) + "\n" if table.header else ""
             yield ("\ufeff" * table.is_marked + header).encode()
-        *columns, last = (_answers(answer, classes, delimiter) for answer in part.answers)
-        pieces = _own_cells(part, delimiter), *columns, _strings.joined([last, "\n"])
-        yield _strings.buffers(_strings.joined(pieces, delimiter))[0].data
+        ends = [delimiter] * (len(part.answers) - 1) + ["\n"]
+        answers = map(functools.partial(_answers, classes, delimiter), part.answers, ends)
+        lines = _strings.joined([_own_cells(part, delimiter), delimiter, *answers])
+        yield _strings.buffers(lines)[0].data
 
 
-def _answers(answer: Answer, classes: Strings, delimiter: str) -> Strings:
-    """`classes` starts with an empty cell, for no label."""
+def _answers(classes: Strings, delimiter: str, answer: Answer, end: str) -> Strings:
+    """Each row's cell, followed by `end`. `classes` starts with an empty cell, for no label."""
     if isinstance(answer, Choices):
-        return _strings.take(classes, answer.positions + 1)
+        return _strings.take(_strings.joined([classes, end]), answer.positions + 1)
     if isinstance(answer, Lists):
-        return _escaped(_strings.of(answer.cells()), delimiter)
-    return _strings.take(_decimals(), np.rint(answer * STEPS).astype(np.int64))
+        return _strings.joined([_escaped(_strings.of(answer.cells()), delimiter), end])
+    return _strings.take(_decimals(end), np.rint(answer * STEPS).astype(np.int64))
 
 
 @functools.cache
-def _decimals() -> Strings:
+def _decimals(end: str) -> Strings:
     """Looking a number up is several times faster than formatting it."""
-    return _strings.of(f"{step / STEPS:.4f}" for step in range(STEPS + 1))
+    return _strings.of(f"{step / STEPS:.4f}{end}" for step in range(STEPS + 1))
 
 
 def _own_cells(part: Labelled, delimiter: str) -> Strings:
@@ -93,15 +94,15 @@ def _own_cells(part: Labelled, delimiter: str) -> Strings:
         return _as_read(b"".join(read), width, delimiter)
     by_column = pyarrow.concat_arrays([part.strings(position) for position in range(width)])
     cells = _escaped(by_column, delimiter)
-    return _strings.joined(
-        [cells.slice(at * part.size, part.size) for at in range(width)], delimiter
-    )
+    columns = (cells.slice(start, part.size) for start in range(0, len(cells), part.size))
+    return _strings.joined(columns, delimiter)
 
 
 def _as_read(data: bytes, width: int, delimiter: str) -> Strings:
     """The lines as they were read. Only those that may hold a formula are taken apart."""
     codes = np.frombuffer(data, np.uint8)
     ends = np.flatnonzero(codes == ord("\n"))
+    # A sign may lead a cell if a delimiter, a line feed or a quote is before it.
     signs = np.flatnonzero(_strings.is_among(codes, "-+=@\t"))
     leading = signs[_strings.is_among(codes[signs - 1], delimiter + '\n"')]
 
@@ -114,9 +115,8 @@ def _as_read(data: bytes, width: int, delimiter: str) -> Strings:
         return _strings.joined_runs(_escaped(unguarded_strings(cells), delimiter), width, delimiter)
 
     lines = _strings.spans(data, np.append(0, ends[:-1] + 1), ends)
-    return _strings.edited(
-        lines, np.flatnonzero(np.diff(leading.searchsorted(ends), prepend=0)), rewritten
-    )
+    suspects = np.flatnonzero(np.diff(leading.searchsorted(ends), prepend=0))
+    return _strings.edited(lines, suspects, rewritten)
 
 
 def _escaped(cells: Strings, delimiter: str) -> Strings:

@@ -225,3 +225,9 @@ def test_a_large_file_keeps_its_quoted_lines_and_their_numbers(run):
         file.write("one,too many\n")
     line = 2 + sum(text.count("\n") + 1 for text in texts)
     assert f"line {line}: the header has 1" in run("predict in.csv --model m.rst", 1).stderr
+
+
+@pytest.mark.parametrize("fence", ["```", "  ```", "~~~"])
+def test_a_table_in_a_code_fence_is_refused(run, fence):
+    Path("in.csv").write_text(f"Here it is:\n{fence}csv\ntext\ncard\n{fence}\n")
+    assert "line 2: this is a code fence" in run("predict in.csv --model m.rst", 1).stderr
