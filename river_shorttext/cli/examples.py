@@ -57,7 +57,16 @@ class LabelledFile:
     def batches(self, size: int) -> Iterator[Examples]:
         """The rows, `size` at a time. Evaluation prefers this to iterating, as it is faster."""
         with self.opened or self.open() as table:
-            yield from regrouped(self._mixed(regrouped(self.arrivals(table), BATCH_ROWS)), size)
+            mixed = self._mixed(regrouped(self.arrivals(table), BATCH_ROWS))
+            for inputs, labels in regrouped(mixed, size):
+                yield self._view.inputs_for(inputs), labels
+
+    def for_learning(self, inputs: list[Any]) -> Any:
+        """Some `arrivals` as `learn_many` takes them, without a dict for each bare text."""
+        fields, metadata = self._view.columns
+        if len(fields) == 1 and not metadata and isinstance(inputs[0], str):
+            return {fields[0]: inputs}
+        return self._view.inputs_for(inputs)
 
     def inputs(self, table: Table) -> Iterator[Any]:
         """Those of all rows, with a label or not."""
@@ -97,11 +106,11 @@ class LabelledFile:
             printing.line(f"Skipped {printing.counted(rows, 'row')} without a label.")
 
     def arrivals(self, table: Table) -> Iterator[Examples]:
-        """The rows of the opened file as they are read, some hundreds at a time."""
+        """The rows of the opened file as they are read, under the file's own names."""
         self.pile = Pile(table) if self._keeps_unlabelled else None
         for texts, labels in self.file.labelled(table, self.pile.add if self.pile else None):
             self.labels.add(labels)
-            yield self._view.inputs_for(texts), labels
+            yield texts, labels
         self.labels.refuse_ids()
         note_absent(table)
         if not self.labels.rows and not (self.pile and self.pile.size):

@@ -1,5 +1,4 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -25,7 +24,7 @@ _SHARDED_BATCH_ROWS = 250_000
 @click.option(
     "--checkpoint-seconds",
     "every_seconds",
-    type=click.FloatRange(min=0, min_open=True),
+    type=options.ABOVE_ZERO,
     default=60,
     help="Seconds between saves, if that comes first.",
 )
@@ -53,6 +52,7 @@ def learn(
     """
     from river_shorttext.cli.examples import BATCH_ROWS, LabelledFile
     from river_shorttext.cli.training import Checkpoints, Training
+    from river_shorttext.report.history import plain
 
     if not source.path and (descriptions is None or unlabelled):
         raise click.UsageError("Missing argument 'FILE'.")
@@ -62,6 +62,8 @@ def learn(
         if skip and not existed:
             raise click.UsageError(f"--skip continues a model, but {model_path} does not exist")
         view = new_model.build_or_load(model_path if existed else None, source)
+        if not existed:
+            models.keep_name_of_text(view, source)
         guesser = models.for_few_labels(view, "--unlabelled") if unlabelled else None
         models.describe(view, descriptions, source.encoding)
         examples, before = LabelledFile(source, view, unlabelled), view.relabelled
@@ -103,9 +105,4 @@ def learn(
     if changes:
         printing.line("Labels have changed their meaning, and the model now follows them:")
     for old, new in changes.items():
-        printing.line(f"  texts that were first labelled {_plain(old)!r} are now {_plain(new)!r}")
-
-
-def _plain(label: Any) -> Any:
-    """NumPy's scalars would show their type."""
-    return label.item() if hasattr(label, "item") else label
+        printing.line(f"  texts that were first labelled {plain(old)!r} are now {plain(new)!r}")

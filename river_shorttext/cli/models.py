@@ -82,6 +82,12 @@ class Workers:
         return rst.distributed.Sharded(model, workers=self.count, address=self.address)
 
 
+def keep_name_of_text(view: "ModelView", source: Input) -> None:
+    """So that a new model's later commands and clients use the column that it learnt from."""
+    if len(source.text) == 1 and source.text != ("text",) and not source.no_header:
+        view.name_text(source.text[0])
+
+
 def view_of(model: "base.Estimator") -> "ModelView":
     from river_shorttext.models.protocol import ModelView
 

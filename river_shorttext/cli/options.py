@@ -20,6 +20,7 @@ Decorator = Callable[[Command], Command]
 
 FILE = click.Path(dir_okay=False, readable=False, path_type=Path)
 POSITIVE = click.IntRange(min=1)
+ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
 
 
 class _NoRepeats(click.Command):
@@ -96,7 +97,7 @@ _keep_order = click.option(
 )
 _memory = click.option(
     "--max-memory-mb",
-    type=click.FloatRange(min=0, min_open=True),
+    type=ABOVE_ZERO,
     default=NewModel.max_memory_mb,
     help="A new model's memory budget.",
 )

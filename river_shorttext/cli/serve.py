@@ -12,7 +12,6 @@ from river_shorttext.cli import inputs, models, options, printing, signals
 from river_shorttext.core.extras import require
 
 _TOKEN = "RIVER_SHORTTEXT_TOKEN"
-_ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
 
 
 @options.command
@@ -25,11 +24,15 @@ _ABOVE_ZERO = click.FloatRange(min=0, min_open=True)
 @click.option("--token", envvar=_TOKEN, help=f"What clients must send. Better, set {_TOKEN}.")
 @click.option("--allow-host", "hosts", multiple=True, metavar="NAME", help="A name for the server.")
 @click.option("--read-only", is_flag=True, help="Only answer, and follow the model's file.")
-@click.option("--checkpoint-seconds", type=_ABOVE_ZERO, default=60, help="Seconds between saves.")
+@click.option(
+    "--checkpoint-seconds", type=options.ABOVE_ZERO, default=60, help="Seconds between saves."
+)
 @click.option(
     "--max-records", type=options.POSITIVE, default=200_000, help="Predictions kept for feedback."
 )
-@click.option("--max-days", type=_ABOVE_ZERO, default=30, help="How long each of those is kept.")
+@click.option(
+    "--max-days", type=options.ABOVE_ZERO, default=30, help="How long each of those is kept."
+)
 @click.option("--max-classes", type=options.POSITIVE, default=1000, help="More are refused.")
 def serve(
     model_path: Path,
@@ -54,15 +57,14 @@ def serve(
         raise click.UsageError(f"--host {host} lets others in, so it needs --token or {_TOKEN}")
     if read_only and (descriptions or source.path):
         raise click.UsageError("--read-only learns nothing; leave out --labels and --unlabelled")
-    Guard(token, hosts)
+    Guard(token, hosts)  # refuses a short token before any work
     logging.getLogger("river_shorttext").addHandler(_Notes())
     if model_path.exists():
         new_model.note_ignored(model_path, *(() if source.path else ("text", "metadata", "tags")))
 
     def create() -> Any:
         model = new_model.build(source)
-        if len(source.text) == 1 and not source.record:  # clients will use that name
-            models.view_of(model).name_text(source.text[0])
+        models.keep_name_of_text(models.view_of(model), source)
         return model
 
     with _bound(host, port) as listener:

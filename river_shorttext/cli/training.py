@@ -138,7 +138,8 @@ class Training:
         learnt = self._checkpoints.learnt
         try:
             for texts, labels in batches:
-                self._learner.learn_many(texts, labels, keep_order=keep_order)
+                X = self._examples.for_learning(texts)
+                self._learner.learn_many(X, labels, keep_order=keep_order)
                 learnt += len(labels)
         except BaseException:
             self._inputs, self._labels = [], []  # learning these would leave a gap

@@ -104,3 +104,14 @@ def test_text_file_yields_records(tmp_path):
         ({"subject": "", "body": "late", "tier": "2"}, "delivery")
     ]
     assert list(rst.datasets.TextFile(path, ["body"])) == [({"body": "late"}, "delivery")]
+
+
+@pytest.mark.parametrize("options", ["", "--pipeline ftrl", "--pipeline bayes"])
+def test_a_new_model_remembers_a_single_column(run, options):
+    Path("old.csv").write_text("body,label\n" + "card,billing\nparcel,delivery\n" * 20)
+    Path("new.csv").write_text("text,body\ncard,parcel\n")
+    run(f"learn old.csv --model one.model --text body {options}")
+    run("learn old.csv --model one.model")
+    assert json.loads(run("predict new.csv --model one.model --json").stdout)["label"] == "delivery"
+    chosen = run("predict new.csv --model one.model --json --text text")
+    assert json.loads(chosen.stdout)["label"] == "billing"
