@@ -41,16 +41,16 @@ class Checkpoints:
 
     def open(self, create: Callable[[], base.Estimator]) -> Pupil:
         """The latest checkpoint, unless the model's file is not one that was published here."""
-        exists, query = self._path.exists(), "SELECT 1 FROM published WHERE checksum = ?"
-        if exists and self._db.value(query, checksum_of(self._path)):
+        exists = self._path.exists()
+        if exists and self._is_own():
             self.sweep()
             return self.latest()
         pupil = Pupil(persistence.load(self._path, self._vectors) if exists else create())
         for entry in self._journal.latest(1):
             self._check_fits(pupil.form, entry)
-            earlier = [entry.record for entry in self._journal.latest(_SAMPLE, self.published)]
-            if earlier and pupil.has_met(earlier):  # so it was trained further, as by `learn`
-                pupil.position = self.published
+            sample = self._journal.latest(_SAMPLE, self.published)
+            if sample and exists and pupil.knows(sample, self._latest_if_whole()):
+                pupil.position = self.published  # it was trained further, as by `learn`
             rest = "newer labels" if pupil.position else "labels"
             log.warning("Starting anew from %s, and adding the journal's %s.", self._path, rest)
         file = self.write(pupil)
@@ -63,6 +63,25 @@ class Checkpoints:
         self.publish(file, pupil.position)
         self.sweep()
         return pupil
+
+    def set_aside_foreign(self) -> None:
+        """Keep a copy of what another program has saved in the model's place meanwhile."""
+        if self._path.exists() and not self._is_own():
+            copy = self._path.with_stem(f"{self._path.stem}.{checksum_of(self._path).hex()[:8]}")
+            shutil.copy(self._path, copy)
+            log.warning(
+                "%s was replaced while it was served; that model is now %s.", self._path, copy
+            )
+
+    def _is_own(self) -> bool:
+        query = "SELECT 1 FROM published WHERE checksum = ?"
+        return bool(self._db.value(query, checksum_of(self._path)))
+
+    def _latest_if_whole(self) -> Pupil | None:
+        try:
+            return self.latest()
+        except (ValueError, FileNotFoundError):  # damaged, or made with another own encoder
+            return None
 
     def _check_fits(self, form: Form, entry: Entry) -> None:
         if set(form.fields).isdisjoint(entry.record):

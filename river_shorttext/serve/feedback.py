@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 from river_shorttext.core import checks
 from river_shorttext.datasets.text_file import Spellings
 from river_shorttext.serve.errors import Refusal, UnknownId
-from river_shorttext.serve.form import MOST_RECORDS, Form, Record, as_taught, each, key_of
+from river_shorttext.serve.form import (
+    MOST_RECORDS,
+    Form,
+    Record,
+    as_taught,
+    each,
+    is_right,
+    is_same,
+    key_of,
+)
 from river_shorttext.serve.journal import Entry, Journal
 from river_shorttext.serve.pupil import Pupil
 from river_shorttext.serve.records import Records
@@ -33,7 +42,7 @@ def plan(items: list[Any], pupil: Pupil, journal: Journal, records: Records, cla
     added, overriding, served = [], [], []
     for key, entry in wanted.items():
         old, kept = labelled.get(key), predicted.get(key)
-        if old and _same(entry.label, old.label) and entry.record in (None, old.record):
+        if old and is_same(entry.label, old.label) and entry.record in (None, old.record):
             continue
         if (source := entry if entry.record else kept or old) is None:
             raise UnknownId(
@@ -87,17 +96,6 @@ def _completed(entries: list[Entry], served: list[Any], pupil: Pupil) -> list[En
         now = pupil.view.assess(inputs)[0]
         served = [own if given is None else given for given, own in zip(served, now, strict=True)]
     return [
-        entry._replace(vector=vector, was_right=_is_right(answer, as_taught(entry.label)))
+        entry._replace(vector=vector, was_right=is_right(answer, entry.label))
         for entry, vector, answer in zip(entries, vectors, served, strict=True)
     ]
-
-
-def _is_right(answer: Any, label: Any) -> bool | None:
-    if isinstance(label, dict):
-        return all((tag in answer) == said for tag, said in label.items())
-    return None if answer is None else _same(answer, label)
-
-
-def _same(one: Any, other: Any) -> bool:
-    one, other = (set(it) if isinstance(it, list) else as_taught(it) for it in (one, other))
-    return bool(one == other)

@@ -5,6 +5,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
 from river_shorttext.core import checks
 from river_shorttext.datasets.text_file import Spellings
@@ -125,7 +126,21 @@ def key_of(given: Any) -> str:
     return str(given)
 
 
+def is_right(answer: Any, label: Any) -> bool | None:
+    """Whether an answer agrees with a label of the journal. None if there was no answer."""
+    if isinstance(label, dict):
+        return all((tag in answer) == said for tag, said in label["said"])
+    return None if answer is None else is_same(answer, label)
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """The order of tags does not matter."""
+    one, other = (set(it) if isinstance(it, list) else as_taught(it) for it in (one, other))
+    return bool(one == other)
+
+
 def as_taught(label: Any) -> Any:
+    """A label of the journal as the model takes it."""
     return dict(label["said"]) if isinstance(label, dict) else label
 
 
@@ -152,9 +167,11 @@ def _check_is_record(record: Any) -> None:
 
 
 def _one_label(given: Any, spellings: Spellings) -> Any:
-    given = given.item() if hasattr(given, "item") else given
-    if isinstance(given, str | int | float) and len(str(given)) <= LONGEST_NAME:
-        label = spellings[given]
+    if (
+        isinstance(given, str | int | float | np.number | np.bool)
+        and len(str(given)) <= LONGEST_NAME
+    ):
+        label = spellings[plain(given)]
         if label is not None and label not in (float("inf"), float("-inf")):
             return plain(label)
     raise Refusal(

@@ -11,8 +11,8 @@ from river_shorttext.features import batch
 from river_shorttext.models import ShortTextClassifier
 from river_shorttext.models.protocol import ModelView
 from river_shorttext.models.text_model import TextModel
-from river_shorttext.serve.form import Form, Record, as_taught
-from river_shorttext.serve.journal import Journal, Lesson
+from river_shorttext.serve.form import Form, Record, as_taught, is_right
+from river_shorttext.serve.journal import Entry, Journal, Lesson
 from river_shorttext.store import sharing
 
 
@@ -47,7 +47,27 @@ class Pupil:
             return [None] * len(inputs)
         return [row.astype("<f4").tobytes() for row in self.embedder.encoded(self._texts(inputs))]
 
-    def has_met(self, records: list[Record]) -> bool:
+    def knows(self, entries: list[Entry], earlier: "Pupil | None") -> bool:
+        """Whether it seems to have learnt these labels, as the `earlier` model had.
+
+        Their words are not enough: a model that was trained anew may know the same texts under
+        the labels that these corrected.
+        """
+        if not self._has_met([entry.record for entry in entries]):
+            return False
+        corrections = [entry for entry in entries if not entry.was_right]
+        taken = earlier.answered_right(corrections) if earlier else []
+        return 2 * len(self.answered_right(taken)) >= len(taken)
+
+    def answered_right(self, entries: list[Entry]) -> list[Entry]:
+        if not entries or not self.classifier.labels:
+            return []
+        answers = self.view.assess(self.form.inputs_of([entry.record for entry in entries]))[0]
+        return [
+            it for it, answer in zip(entries, answers, strict=True) if is_right(answer, it.label)
+        ]
+
+    def _has_met(self, records: list[Record]) -> bool:
         """Whether most of them have no feature that is new to the model."""
         rows = batch.computed(self.view.batch_of(self.form.inputs_of(records)))
         table = self.classifier.feature_table

@@ -198,6 +198,7 @@ class Service(Predictor):
                 with self._lock:
                     if not self.is_rebuilding:
                         self._checkpoints.keep(file, state[1])
+                self._checkpoints.set_aside_foreign()
                 self._checkpoints.publish(file, state[1])
             finally:
                 self._checkpoints.sweep()

@@ -269,6 +269,34 @@ def test_another_model_or_none_gets_all_the_labels(path, is_replaced):
     assert state_of(rst.load(path)) == twin_of(ROWS[280:] * is_replaced + ROWS[:5] + ROWS[6:100])
 
 
+def test_a_model_trained_anew_on_the_uncorrected_texts_gets_the_corrections(path):
+    def train(rows):
+        twin_of(ROWS[:rows], model := rst.ShortTextClassifier())
+        rst.save(model, path)
+
+    corrections = [row | {"label": "mine"} for row in ROWS[:40] if row["text"]][::4]
+    train(100)
+    with serve.Service(path) as service:
+        service.feedback(ROWS[40:70] + corrections)
+    train(300)
+    with serve.Service(path) as service:
+        assert "mine" in service.labels
+        assert service.withdraw(corrections[0]["id"])
+
+
+def test_a_model_saved_over_a_served_one_is_set_aside(path, caplog):
+    twin_of(ROWS[:20], other := rst.ShortTextClassifier())
+    with serve.Service(path) as service:
+        service.feedback(ROWS[20:25])
+        service.checkpoint()
+        rst.save(other, path)
+        service.feedback(ROWS[25:30])
+    [copy] = path.parent.glob("tickets.*.model")
+    assert state_of(rst.load(copy)) == state_of(other)
+    assert state_of(rst.load(path)) == twin_of(ROWS[20:30])
+    assert copy.name in caplog.text
+
+
 @pytest.mark.parametrize("other", [rst.ShortTextTagger, lambda: rst.ShortTextClassifier("title")])
 def test_a_model_that_does_not_fit_the_journal_is_refused(path, other):
     with serve.Service(path) as service:
