@@ -61,6 +61,7 @@ class Backlog:
 
 
 def _dealt(batches: Iterator[Examples], hands: int) -> Iterator[Examples]:
+    """Deal the rows out in turn, as with cards, to so many new batches."""
     with _scratch_file() as file:
         places: list[list[int]] = [[] for _ in range(hands)]
         for inputs, labels in batches:

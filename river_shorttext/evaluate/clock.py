@@ -34,7 +34,7 @@ def moments_of(inputs: list[Any], moment: Moment, start: int) -> list[Any] | Non
 
 
 def is_in_rows(delay: Delay, moments: list[Any] | None) -> bool:
-    """Beside dates, a whole number could mean nothing else."""
+    """Whether the delay counts rows. A whole number does, unless the moments are numbers too."""
     if not isinstance(delay, int | np.integer | None) or isinstance(delay, np.timedelta64):
         return False
     return not delay or not moments or isinstance(moments[0], datetime.date | np.datetime64)
@@ -42,6 +42,8 @@ def is_in_rows(delay: Delay, moments: list[Any] | None) -> bool:
 
 class Clock:
     """Like `Schedule`, for a delay that is in the unit of the moments, or differs between rows."""
+
+    is_immediate = False
 
     def __init__(self, chunk_size: int, delay: Any) -> None:
         if isinstance(delay, datetime.timedelta) and delay < datetime.timedelta(0):

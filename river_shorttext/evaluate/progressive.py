@@ -40,7 +40,7 @@ class _Batch(NamedTuple):
     moments: list[Any] | None
     events: stepping.Events
     rows: Ints  # of the stream, for each event
-    released: Any  # which events are a label's coming out
+    released: Ints  # the rows whose labels came out
 
 
 def prequential(
@@ -97,8 +97,8 @@ def prequential(
     if metric is not None:
         report.metric = metrics.checked(metric, getattr(view.last, "model", view.last))
         scorer = metrics.Scorer(metric, view.is_tagger)
-    by_chance = bool(scorer and scorer.needs_probabilities)
-    for batch in _run(dataset, view, chunk_size, delay, moment, by_chance):
+    by_probability = bool(scorer and scorer.needs_probabilities)
+    for batch in _run(dataset, view, chunk_size, delay, moment, by_probability):
         start, inputs, truth, predicted, confidence, probabilities, seconds = batch.predictions
         if isinstance(report, TagReport) and batch.tags is not None:
             report.add_tags(inputs, truth, batch.tags, seconds)
@@ -108,8 +108,8 @@ def prequential(
         learnt = batch.events.weights > 0
         witness.see(batch.rows[learnt], *(_chosen(own, learnt) for own in batch.events[:2]))
         if scorer:
-            answers = probabilities() if by_chance else predicted
-            scorer.add(start, truth, answers, batch.rows[batch.released])
+            answers = probabilities() if by_probability else predicted
+            scorer.add(start, truth, answers, batch.released)
         if progress is not None:
             progress(report)
     witness.finish()
@@ -136,7 +136,7 @@ def _run(
     chunk_size: int,
     delay: Any,
     moment: Moment,
-    by_chance: bool,
+    by_probability: bool,
 ) -> Iterator[_Batch]:
     if not (isinstance(view.last, base.Classifier) or view.is_tagger):
         raise TypeError(
@@ -145,13 +145,14 @@ def _run(
     in_rows = Schedule(chunk_size, delay or 0 if clock.is_in_rows(delay, None) else 0)
     in_time = Clock(chunk_size, delay)
 
-    def timed(segment: Segment, moments: Any, events: stepping.Events, rows: Ints) -> _Batch:
+    def timed(
+        segment: Segment, moments: Any, events: stepping.Events, rows: Ints, is_immediate: bool
+    ) -> _Batch:
         began = time.perf_counter()
         with checks.rows_numbered(rows):
-            answered = stepping.apply(view, events, by_chance)
+            answered = stepping.apply(view, events, by_probability)
         predictions = Predictions(*segment[:3], *answered[:3], time.perf_counter() - began)
-        at_once = clock.is_in_rows(delay, moments) and in_rows.chunk_size == in_rows.delay == 1
-        released = events.asked if at_once and segment.inputs else ~events.asked
+        released = rows if is_immediate else rows[~events.asked]
         return _Batch(predictions, answered.tags, moments, events, rows, released)
 
     def run() -> Iterator[_Batch]:
@@ -161,9 +162,9 @@ def _run(
         for segment in segments(dataset, -(-size // chunk_size) * chunk_size, view.is_tagger):
             moments = clock.moments_of(segment.inputs, moment, segment.start)
             schedule = in_rows if clock.is_in_rows(delay, moments) else in_time
-            yield timed(segment, moments, *schedule.events(segment, moments))
+            yield timed(segment, moments, *schedule.events(segment, moments), schedule.is_immediate)
         if (last := schedule.last_events())[0].inputs:
-            yield timed(NO_ROWS._replace(start=segment.stop), None, *last)
+            yield timed(NO_ROWS._replace(start=segment.stop), None, *last, False)
 
     return run()
 

@@ -92,12 +92,13 @@ class Schedule:
     def __init__(self, chunk_size: int, delay: int) -> None:
         self.chunk_size = checks.integer("chunk_size", chunk_size, 1)
         self.delay = max(checks.integer("delay", delay), 1)
+        self.is_immediate = self.chunk_size == self.delay == 1  # one event predicts and learns
         self.waiting = NO_ROWS
 
     def events(self, segment: Segment, moments: object = None) -> tuple[Events, Ints]:
         """The events up to the end of `segment`, and the stream's row for each."""
         rows = np.arange(segment.start, segment.stop)
-        if self.chunk_size == self.delay == 1:
+        if self.is_immediate:
             return Events(*segment[1:], asked=np.ones(len(rows), bool)), rows
         first, inputs, labels, weights = self.waiting
         inputs, labels = inputs + segment.inputs, labels + segment.labels

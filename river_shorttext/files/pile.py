@@ -13,7 +13,7 @@ _MOST_ROWS, _MOST_CELLS = 100_000, 2_000_000
 
 
 class Pile:
-    """Each row draws a lot. Whenever too many are kept, the half with the higher lots goes."""
+    """Keeps the rows whose random number is below a limit, which halves when they are too many."""
 
     def __init__(self, table: Table) -> None:
         self._table, self._random, self._limit = table, np.random.RandomState(0), 1.0
@@ -34,10 +34,8 @@ class Pile:
 
     def take(self, positions: list[int]) -> list[Records]:
         """A batch for each of these positions among the `inputs`."""
-        starts, width = (
-            offsets_of(np.array([b.size for b, _ in self._kept])),
-            len(self._table.columns),
-        )
+        starts = offsets_of(np.array([batch.size for batch, _ in self._kept]))
+        width = len(self._table.columns)
         places = zip(starts.searchsorted(positions, "right") - 1, positions, strict=True)
         return [self._kept[at][0].take([row - starts[at]], width) for at, row in places]
 

@@ -18,6 +18,7 @@ from river_shorttext.text.tokenizer import TOKENIZER_VERSION
 __all__ = ["ModelFileError", "load", "save"]
 
 _MODELS = base.Estimator, WordVectors, SentenceEncoder
+_MALFORMED = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError
 _VERSIONS = {"tokenizer": TOKENIZER_VERSION, "hash": HASH_VERSION}
 
 
@@ -46,8 +47,8 @@ def save(
     >>> model = rst.ShortTextClassifier()
     >>> model.learn_many(["card declined", "parcel lost"], ["billing", "delivery"])
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     rst.save(model, f"{folder}/tickets.rst")
-    ...     rst.load(f"{folder}/tickets.rst").predict_one("lost")
+    ...     rst.save(model, f"{folder}/tickets.model")
+    ...     rst.load(f"{folder}/tickets.model").predict_one("lost")
     'delivery'
     """
     if not isinstance(model, _MODELS):
@@ -60,7 +61,17 @@ def save(
 def load(path: str | os.PathLike[str], vectors: Encoder | None = None) -> Any:
     """Read a model that `save` wrote. It goes on exactly as if it had never stopped.
 
-    If it was built with an encoder of your own as its `vectors`, pass that encoder again.
+    Parameters
+    ----------
+    path
+        The file.
+    vectors
+        If the model was built with an encoder of your own, that encoder again.
+
+    Returns
+    -------
+    model
+        The estimator, pipeline, word vectors or sentence encoder that was saved.
 
     Raises
     ------
@@ -101,12 +112,5 @@ def _blaming(path: str | os.PathLike[str]) -> Iterator[None]:
         yield
     except ModelFileError:
         raise
-    except (
-        ValueError,
-        TypeError,
-        LookupError,
-        AttributeError,
-        ArithmeticError,
-        RecursionError,
-    ) as e:
-        raise ModelFileError(f"{path} does not hold a valid model: {e!r}") from e
+    except _MALFORMED as error:
+        raise ModelFileError(f"{path} does not hold a valid model: {error!r}") from error

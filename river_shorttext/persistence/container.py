@@ -35,7 +35,8 @@ def write(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Arr
     header = header | {
         "arrays": [(array.dtype.newbyteorder("<").str, array.shape) for array in arrays]
     }
-    text = json.dumps(header, ensure_ascii=False, separators=",:").encode(errors="surrogatepass")  # type: ignore[arg-type]
+    compact = json.dumps(header, ensure_ascii=False, separators=(",", ":"))
+    text = compact.encode(errors="surrogatepass")
     size = _PREFIX.size + len(text) + sum(array.nbytes for array in arrays) + _CHECKSUM_SIZE
     start = _PREFIX.pack(_MAGIC, FORMAT_VERSION, len(text), size) + text
     checksum = hashlib.sha256(start)
@@ -96,8 +97,7 @@ def _check_prefix(path: object, prefix: bytes, actual_size: int) -> tuple[int, i
 
 def _pieces(array: Array) -> Iterator[bytes]:
     """An array's bytes, without copying all of a large one at once."""
+    little_endian = array.dtype.newbyteorder("<")
     step = 1 + _PIECE_BYTES // max(array[:1].nbytes, 1)
     for start in range(0, len(array), step):
-        yield (
-            array[start : start + step].astype(array.dtype.newbyteorder("<"), copy=False).tobytes()
-        )
+        yield array[start : start + step].astype(little_endian, copy=False).tobytes()

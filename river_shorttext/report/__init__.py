@@ -1,15 +1,13 @@
 """What an evaluation found: its figures, their plots and one page with all of them."""
 
-import html
 import os
 from typing import Any
 
+from river_shorttext.core import templates
 from river_shorttext.report import page, plots
 from river_shorttext.report.history import Answered, History
 from river_shorttext.report.scores import Scores
 from river_shorttext.report.tag_scores import TagScores
-
-_FRAME = "width: 100%; height: 44rem; border: 1px solid #dde2e8; resize: vertical"
 
 
 class _Shown(History):
@@ -22,12 +20,11 @@ class _Shown(History):
         page.to_html([self], path)
 
     def _repr_html_(self) -> str | None:
-        """In a frame, so that its styles and the notebook's leave each other alone."""
         try:
-            source = html.escape(page.html_of([self]))
+            source = page.html_of([self])
         except ImportError:
             return None
-        return f'<iframe sandbox srcdoc="{source}" style="{_FRAME}"></iframe>'
+        return templates.render("frame.html", page=source)
 
 
 class Report(Scores, _Shown):

@@ -131,4 +131,5 @@ def share(part: float, whole: float) -> float:
 
 
 def plain(value: Any) -> Any:
+    """As JSON can hold it: NaN is None, and NumPy's scalars are Python's own."""
     return None if value != value else value.item() if isinstance(value, np.generic) else value

@@ -89,14 +89,8 @@ def _mark_changes(axes: Any, report: History, colour: str) -> None:
 def _along(axes: Any, report: History, title: str) -> None:
     """Rows are evenly spaced even with dates, or else quiet months would squeeze the busy days."""
     line = report.timeline
-    _style(
-        axes,
-        title,
-        "Date, with the rows evenly spaced" if line.is_dated else "Rows",
-        "",
-        "{x:,.0f}",
-    )
-    axes.set_title(title, loc="left", fontweight="bold", fontsize=11, pad=14)
+    x_label = "Date, with the rows evenly spaced" if line.is_dated else "Rows"
+    _style(axes, title, x_label, "", "{x:,.0f}", pad=14)  # room for the numbers of the changes
     axes.locator_params(axis="x", integer=True)
     axes.margins(x=0)
     if line.is_dated:
@@ -119,8 +113,8 @@ def _coverage(axes: Any, report: Scores, colour: str) -> None:
         axes.plot(coverage, accuracy, color=colour, linewidth=1.4)
 
 
-def _style(axes: Any, title: str, x_label: str, y_label: str, x_format: str) -> None:
-    axes.set_title(title, loc="left", fontweight="bold", fontsize=11)
+def _style(axes: Any, title: str, x_label: str, y_label: str, x_format: str, pad: int = 6) -> None:
+    axes.set_title(title, loc="left", fontweight="bold", fontsize=11, pad=pad)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_major_formatter(x_format)
     axes.yaxis.set_major_formatter("{x:.0%}")

@@ -20,7 +20,7 @@ class Words(NamedTuple):
 
 
 class Contrast:
-    """It is worked out on demand, and is pickled without its texts."""
+    """The `words` that tell two sets of texts apart. It is pickled without those texts."""
 
     def __init__(self, before: Sequence[str] = (), after: Sequence[str] = ()) -> None:
         self._texts = before, after
@@ -55,6 +55,5 @@ def _words_in(text: str) -> set[str]:
     """In scripts that are cut into characters, a pair of them stands for a word."""
     tokens = [token for token in tokenize(text) if token.text[0].isalpha()]
     pairs = (a.text + b.text for a, b in itertools.pairwise(tokens) if a.end == b.start)
-    return {token.text for token in tokens if len(token.text) > 1} | {
-        p for p in pairs if len(p) == 2
-    }
+    words = {token.text for token in tokens if len(token.text) > 1}
+    return words | {pair for pair in pairs if len(pair) == 2}

@@ -117,7 +117,7 @@ class Checkpoints:
         return file
 
     def keep(self, file: Path, position: int) -> None:
-        """The others are thinned out, the older the more, since most corrections come soon."""
+        """Add a checkpoint. Older ones are kept further apart, since most corrections come soon."""
         with self._db.transaction() as sql:
             sql.execute("INSERT OR IGNORE INTO checkpoints VALUES (?, ?)", (position, file.name))
             at = [row[0] for row in sql.execute("SELECT position FROM checkpoints ORDER BY 1")]
@@ -126,7 +126,8 @@ class Checkpoints:
                     middle: (after - before) / (position - before)
                     for before, middle, after in zip(at, at[1:-1], at[2:], strict=False)
                 }
-                sql.execute("DELETE FROM checkpoints WHERE position = ?", [min(gaps, key=gaps.get)])  # type: ignore[arg-type]
+                least_missed = min(gaps, key=gaps.__getitem__)
+                sql.execute("DELETE FROM checkpoints WHERE position = ?", [least_missed])
 
     def publish(self, file: Path, position: int) -> None:
         checksum = checksum_of(file)

@@ -10,22 +10,20 @@ from typing import Any
 
 from river_shorttext.serve.errors import DiskError
 
-SCHEMA_VERSION = 1
-
 
 class Database:
     """One connection for all threads. A commit outlives a power cut."""
 
-    def __init__(self, path: Path, schema: str) -> None:
+    def __init__(self, path: Path, schema: str, latest: int) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's other files follow it
         self._lock = threading.RLock()
         self._sql = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
         try:
             [[version]] = self.rows("PRAGMA user_version")
-            if version > SCHEMA_VERSION:
+            if version > latest:
                 raise ValueError(
                     f"{path} has schema version {version}, which is newer than this release's "
-                    f"{SCHEMA_VERSION}; upgrade river_shorttext"
+                    f"{latest}; upgrade river_shorttext"
                 )
             self._sql.executescript(f"""
                 PRAGMA journal_mode = WAL;
@@ -35,9 +33,7 @@ class Database:
                 PRAGMA journal_size_limit = {2**23};
             """)
             if not version:
-                self._sql.executescript(
-                    f"BEGIN; {schema}; PRAGMA user_version = {SCHEMA_VERSION}; COMMIT"
-                )
+                self._sql.executescript(f"BEGIN; {schema}; PRAGMA user_version = {latest}; COMMIT")
         except BaseException as error:
             self.close()
             if isinstance(error, sqlite3.Error):

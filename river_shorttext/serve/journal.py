@@ -10,6 +10,7 @@ import msgspec
 from river_shorttext.serve.database import Database
 from river_shorttext.serve.form import as_json
 
+_SCHEMA_VERSION = 1
 _SCHEMA = """
 CREATE TABLE labels (
     position INTEGER PRIMARY KEY AUTOINCREMENT,  -- never used twice
@@ -37,6 +38,8 @@ _PAGE = 256  # rows
 
 
 class Entry(NamedTuple):
+    """A row of the table `labels`."""
+
     id: str | bytes
     record: Any
     label: Any
@@ -47,6 +50,8 @@ class Entry(NamedTuple):
 
 
 class Lesson(msgspec.Struct, array_like=True, gc=False):
+    """As much of an `Entry` as learning it needs."""
+
     position: int
     record: Any
     label: Any
@@ -55,7 +60,7 @@ class Lesson(msgspec.Struct, array_like=True, gc=False):
 
 class Journal:
     def __init__(self, path: Path) -> None:
-        self.db = Database(path, _SCHEMA)
+        self.db = Database(path, _SCHEMA, _SCHEMA_VERSION)
 
     def __len__(self) -> int:
         return int(self.db.value("SELECT labels FROM total"))
@@ -64,9 +69,10 @@ class Journal:
         found = self._entries(f"id IN ({','.join('?' * len(ids))})", *ids)
         return {entry.id: entry for entry in found}
 
-    def entries(self, after: int = 0) -> Iterator[Entry]:
-        """Those of records. The journal is free between pages."""
+    def entries(self) -> Iterator[Entry]:
+        """All but the descriptions of classes. Others may use the journal between pages."""
         query = f"position > ? AND typeof(id) = 'text' ORDER BY position LIMIT {_PAGE}"
+        after = 0
         while page := self._entries(query, after):
             yield from page
             after = page[-1].position

@@ -46,7 +46,7 @@ class Lines:
             return file.readline()
 
     def overwrite(self, place: int, line: bytes) -> None:
-        """With a line of the same length, and for good."""
+        """Replace a line with one of the same length, and wait until that is on the disk."""
         if place in self._unwritten:
             self._unwritten[place] = line
         else:

@@ -92,7 +92,7 @@ class Records:
             for row in [row for row, own in enumerate(call.ids) if own == key]:
                 call.ids[row] = ""
                 for values in call.answers, *call.columns.values():
-                    values[row] = 0  # nothing is shorter
+                    values[row] = 0  # the shortest JSON, so that the line fits its old place
             try:
                 with self._lock:
                     if self._calls and place >= self._calls[0][0]:

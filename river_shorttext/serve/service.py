@@ -22,7 +22,8 @@ from river_shorttext.serve.predictor import Predictor
 from river_shorttext.serve.records import Records
 
 # While predictions are coming, a rebuild takes short steps and pauses, or else it would delay them.
-_SHORT_STEP, _PAUSE, _BUSY_FOR = 24, 0.0005, 0.02
+_SHORT_STEP, _LONG_STEP = 24, 512  # labels
+_PAUSE, _BUSY_FOR = 0.0005, 0.02  # seconds
 
 
 class Service(Predictor):
@@ -89,7 +90,8 @@ class Service(Predictor):
             held.callback(self.records.close)
             self._checkpoints = Checkpoints(path, folder, self.journal, vectors)
             pupil = self._checkpoints.open(create)
-            self._saved = 0, pupil.position if pupil.position == self._checkpoints.published else -1
+            is_published = pupil.position == self._checkpoints.published
+            self._saved = 0, pupil.position if is_published else -1  # removals, and labels
             self._due = 0.0
             pupil.catch_up(self.journal)
             super().__init__(pupil)
@@ -175,9 +177,11 @@ class Service(Predictor):
                 return
             removals, pupil = self._removals, self._checkpoints.latest()
             seen, busy_until = self.tally.predictions, time.monotonic() + _BUSY_FOR
-            while pupil.advance(
-                self.journal, _SHORT_STEP if time.monotonic() < busy_until else 512
-            ):
+
+            def step() -> int:
+                return _SHORT_STEP if time.monotonic() < busy_until else _LONG_STEP
+
+            while pupil.advance(self.journal, step()):
                 if seen != (seen := self.tally.predictions):
                     busy_until = time.monotonic() + _BUSY_FOR
                     time.sleep(_PAUSE)
