@@ -33,8 +33,9 @@ def write(frame, path):
             path.write_text("".join("__label__" + frame.label + " " + frame.text + "\n"))
         case suffix:
             cells = frame.assign(tags=frame.tags.str.join(", ")) if "tags" in frame else frame
+            text = cells.to_csv(index=False, sep="," if suffix == ".csv" else "\t")
             with xopen(path, "wb", threads=0) as file:
-                file.write(cells.to_csv(index=False, sep="," if suffix == ".csv" else "\t").encode())
+                file.write(text.encode())
 
 
 def command(*arguments):

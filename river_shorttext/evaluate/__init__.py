@@ -6,13 +6,15 @@ from river_shorttext.report import Report, Survey, TagReport
 from river_shorttext.report.history import Change
 from river_shorttext.report.mistakes import Mistake
 from river_shorttext.report.page import to_html
-from river_shorttext.report.scores import ClassFigures
+from river_shorttext.report.scores import ClassFigures, Coverage, Reliability
 
 __all__ = [
     "Change",
     "ClassFigures",
+    "Coverage",
     "Mistake",
     "Predictions",
+    "Reliability",
     "Report",
     "Survey",
     "TagReport",

@@ -23,15 +23,31 @@ _CURVE_ROWS = 100
 
 
 class Predictions(NamedTuple):
-    """What a model predicted for consecutive rows, the first of which is row `start`."""
+    """What a model predicted for some consecutive rows.
+
+    Attributes
+    ----------
+    start
+        The stream's row of the first, counted from 0.
+    inputs, truth
+        Each row's input, and its true label or tags.
+    predicted
+        Each answer, or `None` where the model gave none. A tagger gives dicts of booleans.
+    confidence
+        Each predicted label's probability, or NaN if there is none.
+    probabilities
+        Call it to get each row's dict of probabilities.
+    seconds
+        Time spent in the model.
+    """
 
     start: int
     inputs: list[Any]
     truth: list[Any]
-    predicted: list[Any]  # None where the model gave no answer; from a tagger, a dict of booleans
-    confidence: Floats  # the predicted label's probability, or NaN if there is none
+    predicted: list[Any]
+    confidence: Floats
     probabilities: Callable[[], list[dict[Any, float]]]
-    seconds: float  # spent in the model
+    seconds: float
 
 
 class _Batch(NamedTuple):
@@ -125,7 +141,13 @@ def iter_predictions(
     *,
     moment: Moment = None,
 ) -> Iterator[Predictions]:
-    """The predictions behind `prequential`, a few thousand rows at a time."""
+    """The predictions behind `prequential`, a few thousand rows at a time.
+
+    Parameters
+    ----------
+    dataset, model, chunk_size, delay, moment
+        As in `prequential`. The model learns as the predictions are read.
+    """
     batches = _run(dataset, ModelView(model), chunk_size, delay, moment, False)
     return (batch.predictions for batch in batches)
 

@@ -27,14 +27,32 @@ class Table(AbstractContextManager["Table", None]):
     Opening it reads as far as the header. From a pipe, each batch holds the rows that have arrived,
     so nothing waits for a later line. Anything that cannot be read raises `DataError`.
 
-    `required` names the columns that must be there, the text's first: they identify the header and
-    the delimiter, and `positions` says where they are in `columns`. For JSON, `columns` grows when
-    a new key appears. `is_marked` tells of a byte-order mark.
+    Parameters
+    ----------
+    path, encoding, format, header
+        As for `TextFile`.
+    required
+        The columns that must be there, the text's first. They identify the header and the
+        delimiter.
+    fields, metadata
+        How many of those are texts, and how many more are metadata, which keep their types.
+    lenient
+        Whether JSON may lack some of those texts and metadata altogether.
+    optional
+        How many of the last `required` columns any format may lack.
+    tagged
+        Whether the last of them holds tags.
 
-    A record takes the first `fields` of them as texts, and the next `metadata` as they are. If it
-    is `lenient`, JSON need not have all of those keys, and `absent` lists any that it has not had
-    so far. Any format may lack the last few, if they are `optional`. If it is
-    `tagged`, the last holds tags. The rest is as for `TextFile`.
+    Attributes
+    ----------
+    columns
+        The names of all columns. For JSON, the list grows when a new key appears.
+    positions
+        Where each of the `required` columns is among them, or -1.
+    format, delimiter
+        What the file turned out to have.
+    is_pipe, is_marked
+        Whether it is a pipe, and whether it starts with a byte-order mark.
     """
 
     def __init__(
@@ -92,6 +110,7 @@ class Table(AbstractContextManager["Table", None]):
 
     @property
     def absent(self) -> list[str]:
+        """The texts and metadata that no row of a `lenient` table has had so far."""
         return [
             name
             for name, at in zip(self._required[: self._inputs], self.positions, strict=False)
@@ -99,7 +118,13 @@ class Table(AbstractContextManager["Table", None]):
         ]
 
     def rows(self, batch: Records) -> list[tuple[object, ...]]:
-        """Return a batch's rows, each with a value for every column."""
+        """Return a batch's rows, each with a value for every column.
+
+        Parameters
+        ----------
+        batch
+            One that iterating over this table gave.
+        """
         return list(zip(*map(batch.column, range(len(self.columns))), strict=True))
 
     def inputs(self, batch: Records) -> list[Any]:
@@ -121,12 +146,21 @@ class Table(AbstractContextManager["Table", None]):
         return list(map(column, range(self._inputs)))
 
     def texts(self, batch: Records, field: int = 0) -> list[str]:
-        """Return the first required column, or another, as strings. A null or NaN is empty."""
+        """Return a column as strings. A null or NaN is empty.
+
+        Parameters
+        ----------
+        batch
+            One that iterating over this table gave.
+        field
+            Which of the `required` columns, counted from 0.
+        """
         if set(map(type, values := self.values(batch, field))) == {str}:
             return values
         return ["" if value is None or value != value else str(value) for value in values]
 
     def values(self, batch: Records, index: int) -> list[Any]:
+        """Return one of the required columns as the file has it."""
         position = self.positions[index]
         return batch.column(position) if position >= 0 else [None] * batch.size
 

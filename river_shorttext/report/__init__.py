@@ -16,7 +16,13 @@ class _Shown(History):
         return plots.overview([self])
 
     def to_html(self, path: str | os.PathLike[str]) -> None:
-        """Write the report as one page that works offline. Needs the `plot` extra."""
+        """Write the report as one page that works offline. Needs the `plot` extra.
+
+        Parameters
+        ----------
+        path
+            Where to write. The file is replaced only once the page is complete.
+        """
         page.to_html([self], path)
 
     def _repr_html_(self) -> str | None:
@@ -72,10 +78,12 @@ class TagReport(TagScores, Report):
 
 
 class Survey(Answered, _Shown):
-    """What a model made of a stream without labels. It has `model`, `rows`, `drifts` and `changes`.
+    """What a model made of a stream without labels.
 
     Attributes
     ----------
+    model, rows, drifts, changes
+        As in a `Report`.
     answers
         The number of rows that got each label or tag.
     confidence

@@ -40,6 +40,7 @@ class Change:
 
     @property
     def classes(self) -> tuple[Any, ...]:
+        """The labels that any of its drifts concern."""
         return tuple(dict.fromkeys(label for drift in self.drifts for label in drift.classes))
 
     @property
@@ -56,6 +57,8 @@ class Change:
 
 
 class History(abc.ABC):
+    """The part of a report that needs no labels: its rows, its timeline and its changes."""
+
     def __init__(self, model: str) -> None:
         self.model, self.rows, self.timeline = model, 0, timeline.Timeline()
         self.drifts: list[Drift] = []
@@ -107,6 +110,10 @@ class Answered(History):
         return timeline.windows(self._confidences, _CHUNK, self.rows, most)
 
     def to_dict(self) -> dict[str, Any]:
+        """The main figures as data that JSON can hold. What is unknown is `None`.
+
+        The keys are `model`, `rows`, `changes`, `confidence`, `novel` and `answers`.
+        """
         answers = [{"label": plain(y), "rows": rows} for y, rows in self.answers.most_common()]
         figures = {"confidence": plain(self.confidence), "novel": plain(self.novel)}
         return super().to_dict() | figures | {"answers": answers}

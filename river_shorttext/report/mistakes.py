@@ -13,12 +13,24 @@ _LONGEST_EXPLAINED = 2000  # characters
 
 
 class Mistake(NamedTuple):
-    """A wrong answer on `row`, counted from 0.
+    """A wrong answer that the model was sure of.
 
-    The `explanation` weighs the words for `predicted` against `truth`. It comes from the model at
-    the end of the evaluation, which has learnt this row and may no longer make the mistake.
-
-    A tagger's mistake is about one `tag`, so `truth` and `predicted` are booleans.
+    Attributes
+    ----------
+    row
+        The stream's row, counted from 0.
+    x
+        The input.
+    truth, predicted
+        The true label, and the model's answer. For a tagger they are booleans, about `tag`.
+    confidence
+        The probability that the model gave its answer.
+    explanation
+        It weighs the words for `predicted` against `truth`, if the model can explain. It comes from
+        the model at the end of the evaluation, which has learnt this row and may no longer make the
+        mistake.
+    tag
+        The tag that a tagger's mistake is about, or else `None`.
     """
 
     row: int

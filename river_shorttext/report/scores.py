@@ -14,6 +14,20 @@ _CONFIDENCE_BINS = 300  # a multiple of the above, and of 100
 
 
 class ClassFigures(NamedTuple):
+    """How a model did on one class or tag.
+
+    Attributes
+    ----------
+    precision
+        The share of its predictions that were right, or 0 if there were none.
+    recall
+        The share of its rows that were found, or 0 if there were none.
+    f1
+        The harmonic mean of those two.
+    support
+        The number of rows that truly had it.
+    """
+
     precision: float
     recall: float
     f1: float
@@ -27,15 +41,35 @@ class ClassFigures(NamedTuple):
 
 
 class Coverage(NamedTuple):
-    """What happens if only answers of at least `min_confidence` are used."""
+    """What happens if only the surer answers are used.
+
+    Attributes
+    ----------
+    min_confidence
+        The least confidence of an answer that is used.
+    coverage
+        The share of all rows that is then answered.
+    accuracy
+        The share of those answers that is right.
+    """
 
     min_confidence: float
-    coverage: float  # the share of all rows that is answered
-    accuracy: float  # among those rows
+    coverage: float
+    accuracy: float
 
 
 class Reliability(NamedTuple):
-    """Answers of similar confidence. In a calibrated model, the two shares are equal."""
+    """Answers of similar confidence. In a calibrated model, the two shares are equal.
+
+    Attributes
+    ----------
+    confidence
+        Their mean confidence.
+    accuracy
+        The share of them that was right.
+    rows
+        How many they are.
+    """
 
     confidence: float
     accuracy: float
@@ -63,6 +97,7 @@ class Scores(History):
 
     @property
     def accuracy(self) -> float:
+        """The share of rows that got the right label. No answer counts as a wrong one."""
         return share(sum(self.chunk_hits), self.rows)
 
     @property
@@ -79,6 +114,7 @@ class Scores(History):
 
     @property
     def per_class(self) -> dict[Any, ClassFigures]:
+        """The figures of each label that was true or predicted."""
         true: collections.Counter[Any] = collections.Counter()
         predicted: collections.Counter[Any] = collections.Counter()
         for (label, prediction), rows in self.confusion.items():
@@ -138,6 +174,11 @@ class Scores(History):
         return timeline.windows(self.chunk_hits, self.chunk_size, self.rows, most)
 
     def to_dict(self) -> dict[str, Any]:
+        """The main figures as data that JSON can hold. What is unknown is `None`.
+
+        The keys are `model`, `rows`, `changes`, `accuracy`, `micro_f1`, `macro_f1`,
+        `calibration_error`, `throughput` and `per_class`.
+        """
         names = "accuracy", "micro_f1", "macro_f1", "calibration_error", "throughput"
         figures = {name: plain(getattr(self, name)) for name in names}
         classes = [{"label": plain(y), **each._asdict()} for y, each in self.per_class.items()]

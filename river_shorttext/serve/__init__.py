@@ -1,14 +1,15 @@
-"""A model that answers and keeps learning, and loses no label. See docs/serving.md."""
+"""A model that answers and keeps learning, and loses no label."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from river_shorttext.core.extras import require
 from river_shorttext.serve.errors import Conflict, DiskError, Refusal, UnknownId
-from river_shorttext.serve.predictor import Follower, Predictor
+from river_shorttext.serve.predictor import Answer, Follower, Predictor
 from river_shorttext.serve.service import Service
 
 __all__ = [
+    "Answer",
     "Conflict",
     "DiskError",
     "Follower",

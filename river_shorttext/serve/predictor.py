@@ -23,7 +23,20 @@ _ROW_NUMBERS = list(map(str, range(MOST_RECORDS)))
 
 
 class Answer(msgspec.Struct, gc=False):
-    """A tagger's `label` and `confidence` are lists. Only `ShortTextClassifier` has a `novelty`."""
+    """What a service answers for one record.
+
+    Attributes
+    ----------
+    id
+        The record's own, or one that was made up. Feedback refers to it.
+    label
+        The most probable class, or a tagger's list of tags. `None` before the first label.
+    confidence
+        Its probability, or a list with that of each tag.
+    novelty
+        From 0 to 1, how unlike the learnt texts the record is. Only a `ShortTextClassifier` has
+        one.
+    """
 
     id: str | int
     label: Any
@@ -32,6 +45,8 @@ class Answer(msgspec.Struct, gc=False):
 
 
 class Predictor(abc.ABC):
+    """What `Service` and `Follower` share, and what `app` takes. Create one of those two."""
+
     def __init__(self, pupil: Pupil) -> None:
         self.pupil, self.tally = pupil, Tally()
         self.problem: str | None = None  # why the background work last failed
@@ -57,12 +72,20 @@ class Predictor(abc.ABC):
 
     @property
     def labels(self) -> list[Any]:
+        """The model's classes or tags."""
         return self.pupil.classifier.labels
 
     def predict(self, records: Any) -> Any:
-        """An `Answer` for a record, or a list for a list. A record without an `id` gets one."""
+        """An `Answer` for a record, or a list of them for a list.
+
+        Parameters
+        ----------
+        records
+            A dict of the model's fields and metadata, or else of `text`, or a list of such dicts.
+            One without an `id` gets one.
+        """
         pupil, is_list = self.pupil, isinstance(records, list)
-        if (text := pupil.form.usual(records)) is not None:  # the commonest call, in fewer steps
+        if (text := pupil.form.usual(records)) is not None:  # the commonest call, for half the work
             key = records.get("id") or f"{self._prefix}-{next(self._calls)}"
             answer = Answer(key, *_assessed_one(pupil, text, self.tally))
             self._remember([key], {"text": [text]}, [answer.label])
@@ -83,11 +106,16 @@ class Predictor(abc.ABC):
         return answers if is_list else answers[0]
 
     def health(self) -> dict[str, Any]:
+        """The `status`, and the names of the `model` and its `fields`, and how many `classes`.
+
+        The status is `ok`, or `degraded` with a `problem` while the background work fails.
+        """
         status = {"status": "degraded", "problem": self.problem} if self.problem else {}
         facts = {"model": str(self.model), "fields": self.pupil.form.names}
         return {"status": "ok", **status, **facts, "classes": len(self.labels)}
 
     def close(self) -> None:
+        """Stop the background thread."""
         self._closing = True
         self._wake.set()
         self._thread.join()
@@ -115,6 +143,13 @@ class Follower(Predictor):
     """Answers with the model at `path`, and loads it again whenever the file is replaced.
 
     It writes nothing, so it keeps no records: send feedback to the learner with the fields.
+
+    Parameters
+    ----------
+    path
+        The model's file.
+    vectors
+        Your own encoder, as `load` needs it.
     """
 
     def __init__(self, path: str | os.PathLike[str], vectors: Encoder | None = None) -> None:
@@ -123,6 +158,7 @@ class Follower(Predictor):
         super().__init__(Pupil(persistence.load(path, vectors)))
 
     def health(self) -> dict[str, Any]:
+        """As `Service.health` without the journal's counts, and with `read_only`."""
         return super().health() | {"read_only": True}
 
     def _do_chores(self) -> None:

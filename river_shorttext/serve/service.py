@@ -1,3 +1,5 @@
+"""The service that learns."""
+
 import contextlib
 import os
 import threading
@@ -100,8 +102,16 @@ class Service(Predictor):
     def feedback(self, items: Any) -> Any:
         """Learn the `label` for each `id`, once it is on the disk. A list is all or nothing.
 
-        The fields are needed only if that id was not predicted, or has expired. Each answer has the
-        `status` `learnt`, `replaced` or `unchanged`.
+        Parameters
+        ----------
+        items
+            A dict with `id` and `label`, or a list of them. The fields are needed only if that id
+            was not predicted, or has expired.
+
+        Returns
+        -------
+        answers
+            For each, a dict with the `id` and a `status`: `learnt`, `replaced` or `unchanged`.
         """
         listed = items if isinstance(items, list) else [items]
         with self._lock:
@@ -116,7 +126,15 @@ class Service(Predictor):
         return answers if listed is items else answers[0]
 
     def add_label(self, label: Any, description: str | None = None) -> None:
-        """As `ShortTextClassifier.add_label`, but a class has one description: the latest."""
+        """As `ShortTextClassifier.add_label`, but a class has one description: the latest.
+
+        Parameters
+        ----------
+        label
+            The class, new or not.
+        description
+            Some words on what belongs to it.
+        """
         if not isinstance(self.model, ShortTextClassifier):
             raise Refusal(f"descriptions need a ShortTextClassifier, not {self.model}")
         with self._lock:
@@ -129,7 +147,20 @@ class Service(Predictor):
                 self._change(earlier, [entry])
 
     def withdraw(self, id: str | int) -> bool:
-        """Take back a label, and say whether there was one. The record may be labelled again."""
+        """Take back a label, and say whether there was one. The record may be labelled again.
+
+        Parameters
+        ----------
+        id
+            The record's.
+
+        Raises
+        ------
+        UnknownId
+            If no record has it.
+        Conflict
+            If its label is part of the starting model.
+        """
         key = key_of(id)
         with self._lock:
             if (entry := self.journal.find([key]).get(key)) is None:
@@ -148,7 +179,18 @@ class Service(Predictor):
         return True
 
     def erase(self, id: str | int) -> bool:
-        """Remove a record and its label. Say whether the model, too, will be free of them."""
+        """Remove a record and its label. Say whether the model, too, will be free of them.
+
+        Parameters
+        ----------
+        id
+            The record's.
+
+        Raises
+        ------
+        UnknownId
+            If no record has it.
+        """
         key = key_of(id)
         with self._lock:
             entries = list(self.journal.find([key]).values())
@@ -160,7 +202,7 @@ class Service(Predictor):
             return all(entry.position > self._checkpoints.start for entry in entries)
 
     def labelled(self) -> Iterator[dict[str, Any]]:
-        """The records that have a label, in order of arrival."""
+        """The records that have a label, in order of arrival, with `id` and `labelled_at`."""
         for entry in self.journal.entries():
             when = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(entry.time))
             known = {"id": entry.id, "labelled_at": when} | entry.record
@@ -168,6 +210,7 @@ class Service(Predictor):
 
     @property
     def is_rebuilding(self) -> bool:
+        """Whether the model still has a label that was replaced, withdrawn or erased."""
         return self._removals != self._rebuilt_after
 
     def settle(self) -> None:
@@ -209,6 +252,12 @@ class Service(Predictor):
             self._saved = state
 
     def health(self) -> dict[str, Any]:
+        """What `/health` answers.
+
+        The `status` is `ok`, or `degraded` with a `problem` while the background work fails. The
+        other keys are `model`, `fields`, `rebuilding`, and the numbers of `classes`, of `labels` in
+        the journal and of `records` that are kept for feedback.
+        """
         counts = {"labels": len(self.journal), "records": len(self.records)}
         return super().health() | counts | {"rebuilding": self.is_rebuilding}
 
