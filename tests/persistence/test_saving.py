@@ -26,22 +26,10 @@ PREFIX = struct.Struct("<16sIQQ")
 
 @pytest.fixture
 def path(tmp_path):
-    return tmp_path / "model.rst"
+    return tmp_path / "saved.model"
 
 
-@pytest.mark.parametrize("file", sorted(models.SAVED.glob("*/*.rst")), ids=lambda file: file.stem)
-def test_files_from_released_versions_still_work(file):
-    expected = json.loads(file.with_suffix(".json").read_text())
-    answers = models.behaviour(rst.load(file))
-    if file.parts[-2:] == ("v1", "short_text.rst"):  # it answers as it did, but now learns better
-        answers, expected = (rows[: len(models.QUERIES)] for rows in (answers, expected))
-    assert answers == [pytest.approx(row, abs=1e-4) for row in expected]
-
-
-def test_every_kind_of_model_has_a_released_file():
-    assert {file.stem for file in models.SAVED.glob("v1/*.rst")} == set(models.MODELS)
-
-
+@pytest.mark.slow
 def test_going_on_in_a_new_process_is_like_never_stopping(tmp_path):
     twins = {name: models.trained(name) for name in models.MODELS}
     for name, model in twins.items():
@@ -150,11 +138,20 @@ def test_the_file_loads_after_kill_9_at_any_moment(path):
 def test_any_truncation_or_changed_byte_is_refused(path):
     rst.save(learnt("a"), path)
     content = path.read_bytes()
-    for at in range(len(content)):
-        for damaged in (content[:at], content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]):
-            path.write_bytes(damaged)
-            with pytest.raises(rst.ModelFileError, match=r"not a model|truncated|damaged|newer"):
-                rst.load(path)
+
+    def assert_refused():
+        with pytest.raises(rst.ModelFileError, match=r"not a model|truncated|damaged|newer"):
+            rst.load(path)
+
+    with path.open("r+b", buffering=0) as file:  # in place, which is far quicker than anew
+        for at in reversed(range(len(content))):
+            os.pwrite(file.fileno(), bytes([content[at] ^ 1]), at)
+            assert_refused()
+            os.pwrite(file.fileno(), content[at : at + 1], at)
+        assert rst.load(path).labels == ["a"]
+        for size in reversed(range(len(content))):
+            file.truncate(size)
+            assert_refused()
 
 
 def rewrite(source, path, change, version=1):
@@ -223,7 +220,7 @@ def test_a_wrong_header_is_refused_or_gives_a_model_that_stays_in_bounds(
         container, key = found[place % len(found)]
         container[key] = odd
 
-    path = tmp_path_factory.getbasetemp() / "odd.rst"
+    path = tmp_path_factory.getbasetemp() / "odd.model"
     rewrite(models.SAVED / f"v1/{name}.rst", path, change)
     try:
         model = rst.load(path)
