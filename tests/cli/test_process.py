@@ -70,7 +70,10 @@ def hidden_files():
 
 
 @posix
-@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.parametrize(
+    "name",
+    ["SIGTERM", *(pytest.param(name, marks=pytest.mark.slow) for name in ("SIGINT", "SIGHUP"))],
+)
 def test_a_signal_saves_every_whole_row_of_a_pipe(model, name):
     with start("learn - --model m.rst") as process:
         for rows in (b"text,label\n" + b"card,billing\n" * 6000, b"a,last\nb,cut sh"):
@@ -84,6 +87,7 @@ def test_a_signal_saves_every_whole_row_of_a_pipe(model, name):
     assert not hidden_files()
 
 
+@pytest.mark.slow
 @posix
 def test_a_silent_pipe_is_saved_by_the_clock_and_a_killed_command_blocks_no_other(run):
     with start("learn - --model slow.rst --checkpoint-seconds 0.2") as process:
@@ -105,6 +109,7 @@ def test_the_next_command_removes_the_draft_of_a_killed_one(run, model):
     assert not hidden_files()
 
 
+@pytest.mark.slow
 @posix
 def test_a_terminated_predict_leaves_no_file(model):
     with start("predict - --model m.rst -o out.csv") as process:
@@ -115,6 +120,7 @@ def test_a_terminated_predict_leaves_no_file(model):
     assert not list(Path().glob("*out*"))
 
 
+@pytest.mark.slow
 @posix
 def test_a_second_learn_waits_for_the_first(model):
     Path("link.rst").symlink_to(model)
@@ -156,6 +162,7 @@ def test_predict_needs_little_memory_for_a_wide_file(run, model, output):
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400 * 1024
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk(model):
     line = "predict train.csv --model m.rst"

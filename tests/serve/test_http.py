@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
 import river_shorttext as rst
+from river_shorttext import cli
 from tests.serve import crashes
 from tests.serve.servers import COMMAND, Client, eventually, serving
 
@@ -119,9 +121,10 @@ def test_a_second_writer_is_refused(server, tmp_path):
     assert (status, "is being served" in said) == (1, True)
 
 
-def test_another_address_needs_a_token(path):
-    status, said = command("serve", "--model", path, "--host", "192.0.2.1")
-    assert (status, "needs --token" in said, path.exists()) == (2, True, False)
+def test_another_address_needs_a_token(path, monkeypatch):
+    monkeypatch.setattr("river_shorttext.cli.serve._bound", None)  # so that nothing can be opened
+    result = CliRunner().invoke(cli.main, ["serve", "--model", str(path), "--host", "elsewhere"])
+    assert (result.exit_code, "needs --token" in result.stderr, path.exists()) == (2, True, False)
 
 
 @pytest.mark.slow
@@ -155,6 +158,7 @@ def test_a_read_only_server_follows_the_learner(path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+@pytest.mark.slow
 def test_a_full_disk_refuses_feedback_and_goes_on_predicting(path):
     import resource
 
