@@ -26,27 +26,27 @@ def flatten(model: object, space: Any, path: Path = ()) -> dict[Path, Dimension]
     if not isinstance(model, base.Base):
         raise ValueError(f"{where} is {describe(model)} in the model, which has no parameters")
     flat: dict[Path, Dimension] = {}
-    children = _children(model)
+    known = children(model)
     for name, inner in space.items():
-        if name not in children:
-            close = difflib.get_close_matches(str(name), children, n=1)
-            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(children)}"
+        if name not in known:
+            close = difflib.get_close_matches(str(name), known, n=1)
+            hint = f"did you mean {close[0]!r}?" if close else f"it has {', '.join(known)}"
             raise ValueError(f"{where} names {name!r}, which {model} does not have; {hint}")
-        flat |= flatten(children[name], inner, (*path, name))
+        flat |= flatten(known[name], inner, (*path, name))
     return flat
 
 
 def nest(model: base.Base, values: Mapping[Path, Any]) -> dict[str, Any]:
     """What `model.clone` needs to take on these values."""
-    nested, children = {}, _children(model)
+    nested, known = {}, children(model)
     for name in dict.fromkeys(path[0] for path in values):
         inner = {path[1:]: value for path, value in values.items() if path[0] == name}
         if () in inner:
             nested[name] = inner[()]
         elif isinstance(model, compose.Pipeline | compose.TransformerUnion):
-            nested[name] = nest(children[name], inner)
+            nested[name] = nest(known[name], inner)
         else:  # given a bare dict, River would put the dict itself in the estimator's place
-            nested[name] = type(children[name]), nest(children[name], inner)
+            nested[name] = type(known[name]), nest(known[name], inner)
     return nested
 
 
@@ -55,7 +55,8 @@ def build(model: Model, params: dict[str, Any]) -> Model:
     return model.clone(params).clone()
 
 
-def _children(model: base.Base) -> Mapping[str, Any]:
+def children(model: base.Base) -> Mapping[str, Any]:
+    """A pipeline's steps, a union's members or an estimator's parameters, by name."""
     if isinstance(model, compose.Pipeline):
         return model.steps
     if isinstance(model, compose.TransformerUnion):
