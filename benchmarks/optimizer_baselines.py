@@ -6,9 +6,15 @@ the mutation width and survival rule of the GA, had the lowest mean log error of
 instances 1000 to 1019, which the benchmark does not report.
 """
 
-import numpy as np
+import math
+import warnings
+from dataclasses import dataclass, field
+from functools import partial
 
-from river_shorttext.tuning import Optimizer
+import numpy as np
+import optuna
+
+from river_shorttext.tuning import Choice, Optimizer
 from river_shorttext.tuning.bso import Swarm, lean, swarm_size
 from river_shorttext.tuning.optimizer import Floats, Search
 from river_shorttext.tuning.qga import fittest, population_size
@@ -20,6 +26,37 @@ class RandomSearch(Optimizer[int]):
     def _search(self) -> Search:
         while True:
             yield self._rng.random((self.budget, len(self.space)))
+
+
+@dataclass(eq=False)
+class TPE(Optimizer):
+    """Optuna's TPE, which learns each score before it proposes the next candidate."""
+
+    settings: dict = field(default_factory=dict)
+
+    def _search(self) -> Search:
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        with warnings.catch_warnings(action="ignore"):  # `gamma` is deprecated, but still helps
+            sampler = optuna.samplers.TPESampler(seed=self.seed, **self.settings)
+        study = optuna.create_study(sampler=sampler)
+        while True:
+            trial = study.ask()
+            point = [self._suggest(trial, str(name), axis) for name, axis in self.space.items()]
+            [loss] = yield np.array([point])
+            study.tell(trial, loss)
+
+    def _suggest(self, trial, name, axis):
+        if isinstance(axis, Choice):
+            return trial.suggest_categorical(name, list(map(axis.to_unit, axis.options)))
+        return trial.suggest_float(name, 0, 1)
+
+
+# Its defaults, and the best of twelve settings in 4 and in 30 dimensions on instances from 1000.
+TPES = [
+    TPE,
+    partial(TPE, settings={"gamma": lambda n: math.ceil(0.2 * n)}),
+    partial(TPE, settings={"gamma": lambda n: math.ceil(0.25 * n**0.5), "n_ei_candidates": 100}),
+]
 
 
 class PSO(Optimizer[int]):

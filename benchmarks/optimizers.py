@@ -11,14 +11,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-import optuna
 
-from benchmarks.optimizer_baselines import PSO, PlainBSO, PlainGA, RandomSearch
+from benchmarks.optimizer_baselines import PSO, TPES, PlainBSO, PlainGA, RandomSearch
 from river_shorttext import tuning
 from river_shorttext.tuning.optimizer import Floats
 
 Function = Callable[[Floats], Any]  # takes a point to a row, and returns a value for each
-Errors = dict[str, list[float]]  # each method's final error on each instance of a case
+Errors = dict[str, float]  # each method's median final error in a case
 
 
 def sphere(z: Floats) -> Any:
@@ -48,7 +47,7 @@ BOX_WIDTHS: dict[Function, float] = {
 }
 TUNERS: dict[str, Callable[..., tuning.Optimizer[int]]] = {
     "BSO": tuning.BSO,
-    "BSO, no antennae": partial(tuning.BSO, antennae=False),
+    "IM-BSO": partial(tuning.BSO, antennae=True),
     "QGA": tuning.QGA,
 }
 BASELINES = {"Random": RandomSearch, "PSO": PSO, "Plain BSO": PlainBSO, "Plain GA": PlainGA}
@@ -70,7 +69,7 @@ class Case(NamedTuple):
         return lambda points: self.function((points - optimum) @ transform)
 
 
-CASES = [Case(*case) for case in product([100, 5000], [4, 30], BOX_WIDTHS)]
+CASES = [Case(*case) for case in product([30, 100, 5000], [4, 30], BOX_WIDTHS)]
 
 
 def final_error(method: Callable[..., tuning.Optimizer[int]], case: Case, seed: int) -> float:
@@ -83,36 +82,22 @@ def final_error(method: Callable[..., tuning.Optimizer[int]], case: Case, seed: 
     return optimizer.best_score
 
 
-def final_tpe_error(case: Case, seed: int) -> float:
-    objective = case.instance(seed)
+def measure(case: Case, seeds: range) -> Errors:
+    """TPE counts with whichever of its settings turns out best in this case."""
 
-    def score(trial: optuna.Trial) -> float:
-        point = [trial.suggest_float(str(axis), 0, 1) for axis in range(case.dimensions)]
-        return float(objective(np.array([point]))[0])
+    def median(method: Callable[..., tuning.Optimizer[int]]) -> float:
+        return float(np.median([final_error(method, case, seed) for seed in seeds]))
 
-    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed))
-    study.optimize(score, n_trials=case.budget)
-    return study.best_value
-
-
-def measure(case: Case, seeds: range, tpe_seeds: range) -> Errors:
-    errors = {
-        name: [final_error(method, case, seed) for seed in seeds]
-        for name, method in (TUNERS | BASELINES).items()
-    }
-    if case.budget == TPE_BUDGET and tpe_seeds:
-        errors["TPE"] = [final_tpe_error(case, seed) for seed in tpe_seeds]
+    errors = {name: median(method) for name, method in (TUNERS | BASELINES).items()}
+    if case.budget <= TPE_BUDGET:
+        errors["TPE"], *others = map(median, TPES)
+        errors["Best TPE"] = min(errors["TPE"], *others)
     return errors
 
 
-def tally(results: Iterable[Errors], tuner: str, baseline: str) -> str:
-    """Count the cases where the tuner has the lower median on the instances that both ran."""
-    wins = [
-        np.median(errors[tuner][: len(errors[baseline])]) < np.median(errors[baseline])
-        for errors in results
-        if baseline in errors
-    ]
-    return f"{sum(wins)} of {len(wins)}"
+def tally(results: Iterable[Errors], tuner: str, rival: str) -> str:
+    wins = [errors[tuner] < errors[rival] for errors in results if rival in errors]
+    return f"{sum(wins)} of {len(wins)}" if wins else ""
 
 
 def print_row(cells: Iterable[object]) -> None:
@@ -127,33 +112,26 @@ def print_header(caption: str, columns: Sequence[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--instances", type=int, default=30, help="for each case")
-    parser.add_argument("--tpe-instances", type=int, default=30, help="how many of them TPE runs")
+    parser.add_argument("--instances", type=int, default=20, help="for each case")
+    parser.add_argument("--first", type=int, default=100, help="the seed of the first instance")
     args = parser.parse_args()
-    seeds = range(args.instances)
-    tpe_seeds = seeds[: args.tpe_instances]
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    seeds = range(args.first, args.first + args.instances)
 
-    rivals = [*BASELINES, "TPE"]
+    rivals = [*BASELINES, "TPE", "Best TPE"]
     methods = [*TUNERS, *rivals]
     print_header(
-        f"Median final error over {len(seeds)} instances ({len(tpe_seeds)} for the default TPE "
-        f"of Optuna {optuna.__version__}). The optimum is 0.",
+        f"Median final error over {len(seeds)} instances. The optimum is 0.",
         ["Calls", "Dimensions", "Function", *methods],
     )
-    results = []
+    results: dict[int, list[Errors]] = {}
     for case in CASES:
-        errors = measure(case, seeds, tpe_seeds)
-        results.append(errors)
-        medians = [f"{np.median(errors[name]):.4g}" if name in errors else "" for name in methods]
+        results.setdefault(case.budget, []).append(errors := measure(case, seeds))
+        medians = [f"{errors[name]:.4g}" if name in errors else "" for name in methods]
         print_row([case.budget, case.dimensions, case.function.__name__.title(), *medians])
 
-    print_header(
-        "\nCases in which the tuner's median is lower, on the instances that both ran.",
-        ["Tuner", *rivals],
-    )
-    for tuner in TUNERS:
-        print_row([tuner, *(tally(results, tuner, rival) for rival in rivals)])
+    print_header("\nCases in which the tuner's median is lower.", ["Calls", "Tuner", *rivals])
+    for budget, tuner in product(results, TUNERS):
+        print_row([budget, tuner, *(tally(results[budget], tuner, rival) for rival in rivals)])
 
 
 if __name__ == "__main__":

@@ -8,13 +8,14 @@ import statistics
 import time
 
 import numpy as np
-import optuna
 from sklearn import feature_extraction, metrics, model_selection, pipeline, svm
 
 import river_shorttext as rst
 from benchmarks.measuring import main, percent, table
+from benchmarks.optimizer_baselines import TPES, RandomSearch
 from benchmarks.streams import load
-from river_shorttext import evaluate, tuning
+from river_shorttext import tuning
+from river_shorttext.cli.tune import _space
 
 RANGES = {"alpha": (1e-3, 1), "beta": (1e-3, 10), "l1": (1e-4, 10), "l2": (1e-4, 10)}
 REGULARISATION = {"FTRLOneVsRest": {name: tuning.LogUniform(1e-6, 1e2) for name in ("l1", "l2")}}
@@ -42,40 +43,51 @@ def held_out(model, rows):
     return np.mean(np.equal(model.predict_many(texts), labels))
 
 
+def searches(streams, seeds, rivals):
+    """The best accuracy that each method finds on 3,000 rows, as a mean over the seeds."""
+    rates = {"FTRLOneVsRest": {name: tuning.LogUniform(*ends) for name, ends in RANGES.items()}}
+    spaces = {
+        "FTRL's rates": (ftrl(), rates),
+        "--pipeline ftrl": (ftrl(), _space("ftrl")),
+        "--pipeline bayes": (bayes(), _space("bayes")),
+    }
+    methods = {"BSO": ["bso"], "IM-BSO": ["im-bso"], "QGA": ["qga"]} | rivals
+    data, found = {name: rows_of(name)[:3000] for name in streams}, collections.defaultdict(list)
+
+    def row(budget, space, stream):
+        def mean_scores(method):  # the rivals never have a candidate cut short
+            options = {"budget": budget, "stop_early": isinstance(method, str), "progress": False}
+            results = [
+                tuning.tune(*spaces[space], data[stream], method, seed=seed, **options)
+                for seed in seeds
+            ]
+            return np.mean([(each.best_score, each.history[0].score) for each in results], axis=0)
+
+        means = {each: mean_scores(each) for each in set().union(*methods.values())}
+        scores = [max(means[each][0] for each in settings) for settings in methods.values()]
+        found[budget].append(scores := [means["bso"][1], *scores])
+        return [budget, space, stream, *(percent(score, 2) for score in scores)]
+
+    def summary(budget, scores):
+        yield [f"Mean at {budget}", *(percent(score, 2) for score in scores.mean(axis=0))]
+        wins, losses = (scores[:, [1]] > scores).sum(axis=0), (scores[:, [1]] < scores).sum(axis=0)
+        yield ["BSO wins, loses", *(f"{a}, {b}" for a, b in zip(wins, losses, strict=True))]
+
+    cases = itertools.starmap(row, itertools.product((30, 100), spaces, streams))
+    table("Best accuracy found", ["Budget", "Space", "Stream", "Untuned", *methods], cases)
+    lines = (line for budget in found for line in summary(budget, np.array(found[budget])))
+    table("Over all cases", ["", "Untuned", *methods], lines)
+
+
+def default_method():
+    """The cases on which `tune`'s default was chosen."""
+    searches(["tagmynews", "airline_tweets"], range(100, 108), {})
+
+
 def against_optuna():
-    rows = rows_of("tagmynews")
-    space = {"FTRLOneVsRest": {name: tuning.LogUniform(*ends) for name, ends in RANGES.items()}}
-    optuna.logging.disable_default_handler()
-
-    def objective(trial):
-        options = {
-            name: trial.suggest_float(name, *ends, log=True) for name, ends in RANGES.items()
-        }
-        return evaluate.prequential(rows, ftrl(**options)).accuracy
-
-    def tpe(seed):
-        study = optuna.create_study(
-            direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed)
-        )
-        study.optimize(objective, n_trials=100)
-        return ftrl(**study.best_params)
-
-    def ours(method):
-        return lambda seed: tuning.tune(ftrl(), space, rows, method, seed=seed).best_model
-
-    untuned = evaluate.prequential(rows, ftrl()).accuracy
-    searches, runs = {"Optuna's TPE": tpe, "QGA": ours("qga"), "BSO": ours("bso")}, {}
-    for seed, (name, search) in itertools.product(range(5), searches.items()):
-        began = time.perf_counter()
-        model, spent = search(seed), time.perf_counter() - began
-        runs.setdefault(name, []).append((evaluate.prequential(rows, model).accuracy, spent))
-    medians = {name: np.median(each, axis=0) for name, each in runs.items()}
-    lines = [[name, percent(score, 2), f"{spent:.2f}"] for name, (score, spent) in medians.items()]
-    table(
-        "FTRL on tagmynews",
-        ["Search", "Accuracy", "Seconds"],
-        [*lines, ["Defaults", percent(untuned, 2), ""]],
-    )
+    """Other streams and seeds. "Best TPE" is the best of its settings in each case."""
+    rivals = {"Random": [RandomSearch], "TPE": TPES[:1], "Best TPE": TPES}
+    searches(["stackoverflow", "reviews_mix5", "crisislex26"], range(5), rivals)
 
 
 def regularisation():
@@ -168,4 +180,4 @@ def languages():
 
 
 if __name__ == "__main__":
-    main(against_optuna, regularisation, weights, languages)
+    main(default_method, against_optuna, regularisation, weights, languages)

@@ -15,9 +15,9 @@ from river_shorttext.cli import inputs, models, options, printing
 @options.new_tunable_model
 @click.option(
     "--method",
-    type=click.Choice(["qga", "bso"]),
-    default="qga",
-    help="Quantum genetic or beetle swarm search.",
+    type=click.Choice(["bso", "im-bso", "qga"]),
+    default="bso",
+    help="A swarm, the swarm with beetle antennae, or a quantum genetic search.",
 )
 @click.option("--budget", type=click.IntRange(min=2), default=100, help="Candidates to score.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, help="Fixes the result.")

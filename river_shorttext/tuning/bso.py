@@ -18,11 +18,12 @@ NEIGHBOURS = 7  # about as many as a starling follows
 
 @dataclass(eq=False)
 class BSO(Optimizer[Name]):
-    """Improved beetle swarm optimisation (IM-BSO).
+    """The swarm of improved beetle swarm optimisation (IM-BSO), with or without its antennae.
 
-    A particle swarm in which each beetle probes ahead and behind with two antennae, and leans
-    to the better side [^2][^3]. Huang et al. [^1] add k-means sub-swarms, alignment with
+    IM-BSO is a particle swarm in which each beetle probes ahead and behind with two antennae, and
+    leans to the better side [^2][^3]. Huang et al. [^1] add k-means sub-swarms, alignment with
     neighbours as among starlings, adaptive learning factors and inertia, and elite opposition.
+    By default it has all of these but the antennae.
 
     The paper gives no constants, so the swarm's size and the schedules are ours, and the forms of
     the sub-swarms' pull and of the alignment are reconstructed from its prose. We depart from it
@@ -34,8 +35,8 @@ class BSO(Optimizer[Name]):
     space, budget, maximize, seed, start, target, time_limit
         See `Optimizer`. The swarm has 5 to 40 beetles, more for a larger budget.
     antennae
-        Whether to probe before each move. Probes take most of the budget, so `False` usually
-        finds a better score, though what remains is no longer a beetle method.
+        Whether to probe before each move, as the paper does. Probes take most of the budget, so
+        the search usually ends with a worse score.
 
     Examples
     --------
@@ -55,7 +56,7 @@ class BSO(Optimizer[Name]):
     [^3]: Wang, Yang and Liu, on beetle swarm optimisation. arXiv:1808.00206.
     """
 
-    antennae: bool = True
+    antennae: bool = False
 
     def _search(self) -> Search:
         positions = self._first_points(swarm_size(self.budget))

@@ -38,35 +38,38 @@ class Objective:
         self, model: base.Estimator, rows: Segment, tuned: set[str], metric: Any, schedule: Schedule
     ) -> None:
         self.metric, size = metric, len(rows.inputs)
-        stage = max(-(-size // _STAGES), _MIN_STAGE_ROWS)
-        stage = -(-stage // schedule.chunk_size) * schedule.chunk_size
+        least = max(size / _STAGES, _MIN_STAGE_ROWS)
+        stage = math.ceil(least / schedule.chunk_size) * schedule.chunk_size
         parts = (rows.part(slice(start, start + stage)) for start in range(0, size, stage))
         self.stages = [schedule.events(part)[0] for part in parts]
         self.model = model.clone()
-        if isinstance(self.model, compose.Pipeline) and (shared := _shared(self.model, tuned)):
+        if isinstance(self.model, compose.Pipeline) and (
+            shared := _untuned_steps(self.model, tuned)
+        ):
             steps = list(self.model.steps.items())
             head, self.model = compose.Pipeline(*steps[:shared]), compose.Pipeline(*steps[shared:])
             self.stages = [_transformed(head, self.model, events) for events in self.stages]
 
-    def run(self, params: dict[str, Any], bars: list[float]) -> Run:
-        """Score a candidate, and stop it at the first stage at which it is worse than the bar."""
+    def run(self, params: dict[str, Any], cutoffs: list[float]) -> Run:
+        """Score a candidate, and stop it at the first stage at which it misses the cutoff."""
         curve, sign = [], 1 if self.metric.bigger_is_better else -1
         try:
-            for score, bar in itertools.zip_longest(self._scores(params), bars, fillvalue=math.nan):
+            limits = itertools.chain(cutoffs, itertools.repeat(math.nan))
+            for score, cutoff in zip(self._scores(params), limits, strict=False):
                 curve.append(score)
-                if sign * score < sign * bar:
+                if sign * score < sign * cutoff:
                     return Run(curve, stopped=True)
         except Exception as error:
             return Run([], error=f"{type(error).__name__}: {error}")
         return Run(curve)
 
-    def run_all(self, candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
+    def run_all(self, candidates: list[dict[str, Any]], cutoffs: list[float]) -> Iterator[Run]:
         """Two at a time if the model is compiled, since kernels release the GIL."""
         if not ModelView(self.model).is_compiled:
-            yield from (self.run(params, bars) for params in candidates)
+            yield from (self.run(params, cutoffs) for params in candidates)
             return
         with ThreadPoolExecutor(2, "river_shorttext") as threads:
-            yield from threads.map(self.run, candidates, itertools.repeat(bars))
+            yield from threads.map(self.run, candidates, itertools.repeat(cutoffs))
 
     def _scores(self, params: dict[str, Any]) -> Iterator[float]:
         view, metric = ModelView(parameters.build(self.model, params)), _fresh(self.metric)
@@ -97,7 +100,7 @@ def _is_predictor(view: ModelView) -> bool:
     return isinstance(view.last, base.Classifier | base.Regressor)
 
 
-def _shared(model: compose.Pipeline, tuned: set[str]) -> int:
+def _untuned_steps(model: compose.Pipeline, tuned: set[str]) -> int:
     """How many leading transformers are the same in every candidate."""
     if not _is_predictor(ModelView(model)) or model._LEARN_UNSUPERVISED_DURING_PREDICT:
         return 0

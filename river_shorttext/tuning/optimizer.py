@@ -20,7 +20,15 @@ Search: TypeAlias = Generator[Floats, Floats, None]
 
 
 class Trial(NamedTuple, Generic[Name]):
-    """A candidate and the score that it was given."""
+    """A candidate of an `Optimizer`, and the score that it was given.
+
+    Attributes
+    ----------
+    params
+        A value for each name in the space.
+    score
+        What `tell` was told of it.
+    """
 
     params: dict[Name, Any]
     score: float
@@ -105,7 +113,13 @@ class Optimizer(abc.ABC, Generic[Name]):
         return [dict(params) for params in self._batch]
 
     def tell(self, scores: Iterable[float]) -> None:
-        """Take a score for each candidate of the batch, in order. Give NaN for one that failed."""
+        """Take the scores of the batch that `ask` returned.
+
+        Parameters
+        ----------
+        scores
+            One for each candidate, in order. Give NaN for one that failed.
+        """
         if not self._batch:
             raise RuntimeError("no batch is waiting for scores: call ask() before each tell()")
         checked = _checked_scores(scores, len(self._batch))
@@ -124,7 +138,13 @@ class Optimizer(abc.ABC, Generic[Name]):
         )
 
     def run(self, function: Callable[[dict[Name, Any]], float]) -> Trial[Name]:
-        """Score candidates with `function(params)` until done, and return the best."""
+        """Score candidates until done, and return the best.
+
+        Parameters
+        ----------
+        function
+            Takes a dict with a value for each name in the space, and returns its score.
+        """
         while not self.done:
             self.tell([function(params) for params in self.ask()])
         return self.best

@@ -11,7 +11,19 @@ from river_shorttext.tuning.parameters import Model, build
 
 
 class Candidate(NamedTuple):
-    """One try. If it was stopped early, its score is on part of the stream. If it failed, NaN."""
+    """One set of parameters that `tune` tried.
+
+    Attributes
+    ----------
+    params
+        An argument for `model.clone`.
+    score
+        The metric's value. It is on part of the stream if stopped, and NaN if failed.
+    status
+        `"finished"`, `"stopped"` if it fell behind and was dropped early, or `"failed"`.
+    error
+        What a failed candidate raised.
+    """
 
     params: dict[str, Any]
     score: float
@@ -26,7 +38,7 @@ class Result(Generic[Model]):
     Attributes
     ----------
     history
-        Every candidate in order. The first is the unmodified model, whose parameters are `{}`.
+        Every `Candidate` in order. The first is the unmodified model, whose parameters are `{}`.
     interrupted
         Whether Ctrl-C ended the search.
     """
@@ -43,6 +55,7 @@ class Result(Generic[Model]):
 
     @property
     def best_score(self) -> float:
+        """The score of `best_params`."""
         return self._best.score
 
     @functools.cached_property
@@ -52,6 +65,7 @@ class Result(Generic[Model]):
 
     @property
     def failures(self) -> list[Candidate]:
+        """The candidates that raised an error."""
         return [candidate for candidate in self.history if candidate.status == "failed"]
 
     def plot(self) -> Any:

@@ -1,7 +1,6 @@
 """Where candidates are scored: in this process, or on Ray workers."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from river_shorttext.distributed.pool import Job, Pool
 from river_shorttext.evaluate.schedule import Segment
 from river_shorttext.tuning.objective import Objective, Run
 
-# Scores some candidates, given the bars for stopping early.
+# Scores some candidates, given the cutoffs for stopping early.
 Scorer = Callable[[list[dict[str, Any]], list[float]], Iterable[Run]]
 
 
@@ -26,41 +25,29 @@ def scorer(
     shard: str,
     address: str | None,
 ) -> Iterator[Scorer]:
-    with encoded_once([model], lambda: stream.inputs, workers, address) as [ready]:
-        on_rows = functools.partial(objective_for, ready)
-        if workers == 1 and address is None:
-            yield on_rows(stream).run_all
-        else:
-            yield from _on_ray(on_rows, stream, workers, shard, address)
+    """Yield a scorer. `objective_for(model, rows)` runs wherever the candidates are scored."""
 
+    def rows_for(worker: int) -> Segment:
+        return stream.part(slice(worker, None, workers)) if shard == "data" else stream
 
-def _on_ray(
-    objective_for: Callable[[Segment], Objective],
-    stream: Segment,
-    workers: int,
-    shard: str,
-    address: str | None,
-) -> Iterator[Scorer]:
-    is_split = shard == "data"
-    shards = [stream.part(slice(n, None, workers)) if is_split else stream for n in range(workers)]
-    sizes = [len(part.inputs) for part in shards]
+    def by_candidate(candidates: list[dict[str, Any]], cutoffs: list[float]) -> Iterable[Run]:
+        return pool.spread([Job(Objective.run, (params, cutoffs)) for params in candidates])
 
-    def build(worker: int) -> Job:
-        return Job(objective_for, (shards[worker],))
-
-    def by_candidate(candidates: list[dict[str, Any]], bars: list[float]) -> Iterable[Run]:
-        return pool.spread([Job(Objective.run, (params, bars)) for params in candidates])
-
-    def by_data(candidates: list[dict[str, Any]], bars: list[float]) -> Iterator[Run]:
-        for runs in zip(*pool.each([Job(_listed, (candidates,))] * workers), strict=True):
+    def by_data(candidates: list[dict[str, Any]], cutoffs: list[float]) -> Iterator[Run]:
+        sizes = [len(stream.inputs[worker::workers]) for worker in range(workers)]
+        for runs in zip(*pool.each([Job(_run_each, (candidates,))] * workers), strict=True):
             failed = [run for run in runs if run.error]
             scores = [] if failed else [run.curve[-1] for run in runs]
             yield failed[0] if failed else Run([float(np.average(scores, weights=sizes))])
 
-    with Pool(workers, build, address) as pool:
-        pool.each([Job(bool)] * workers)  # so that all prepare their rows at the same time
-        yield by_data if is_split else by_candidate
+    with encoded_once([model], lambda: stream.inputs, workers, address) as [ready]:
+        if workers == 1 and address is None:
+            yield objective_for(ready, stream).run_all
+            return
+        with Pool(workers, lambda n: Job(objective_for, (ready, rows_for(n))), address) as pool:
+            pool.each([Job(bool)] * workers)  # a job that does nothing, so that all prepare at once
+            yield by_data if shard == "data" else by_candidate
 
 
-def _listed(objective: Objective, candidates: list[dict[str, Any]]) -> list[Run]:
+def _run_each(objective: Objective, candidates: list[dict[str, Any]]) -> list[Run]:
     return [objective.run(params, []) for params in candidates]

@@ -22,16 +22,20 @@ from river_shorttext.tuning.qga import QGA
 from river_shorttext.tuning.result import Candidate, Result
 from river_shorttext.tuning.scoring import Scorer, scorer
 
-METHODS: dict[str, Callable[..., Optimizer[Any]]] = {"qga": QGA, "bso": BSO}
-_LEADERS = 3
-_MARGIN = 0.05  # of what the best candidate still gained after that stage
+METHODS: dict[str, Callable[..., Optimizer[Any]]] = {
+    "bso": BSO,
+    "im-bso": functools.partial(BSO, antennae=True),
+    "qga": QGA,
+}
+_LEADERS = 3  # a candidate is stopped once it is behind this many of the best
+_MARGIN = 0.05  # how far behind, as a share of what the best one gained after that stage
 
 
 def tune(
     model: parameters.Model,
     space: Mapping[str, Any],
     dataset: Iterable[Any],
-    method: str | Callable[..., Optimizer[Any]] = "qga",
+    method: str | Callable[..., Optimizer[Any]] = "bso",
     budget: int = 100,
     workers: int = 1,
     seed: int = 0,
@@ -60,7 +64,8 @@ def tune(
     dataset
         Yields `(x, y)` or `(x, y, {"w": weight})`. It is held in memory.
     method
-        `"qga"`, `"bso"`, or a class such as `functools.partial(BSO, antennae=False)`.
+        `"bso"` for the swarm, `"im-bso"` for the swarm with the paper's antennae, `"qga"` for the
+        genetic algorithm, or any subclass of `Optimizer`.
     budget
         How many candidates to score, the unmodified model included.
     workers
@@ -69,9 +74,7 @@ def tune(
         Fixes the result, whatever the number of workers.
     metric
         Any River metric. By default `Accuracy`, or `MAE` for a regressor.
-    chunk_size
-        As in `evaluate.prequential`.
-    delay
+    chunk_size, delay
         As in `evaluate.prequential`.
     target
         Stop once a score is this good.
@@ -88,6 +91,11 @@ def tune(
     progress
         Whether to show a progress bar. By default, in a terminal or notebook only.
 
+    Returns
+    -------
+    Result
+        The best parameters, an untrained model with them, and every candidate's score.
+
     Examples
     --------
     >>> import river_shorttext as rst
@@ -102,7 +110,7 @@ def tune(
     {'FTRLOneVsRest': {'alpha': 0...}}
     """
     if isinstance(method, str) and method not in METHODS:
-        raise ValueError(f"method must be 'qga' or 'bso', not {method!r}")
+        raise ValueError(f"method must be one of {list(METHODS)}, not {method!r}")
     if shard not in ("candidates", "data"):
         raise ValueError(f"shard must be 'candidates' or 'data', not {shard!r}")
     flat, metric = parameters.flatten(model, space), _checked_metric(metric, ModelView(model).last)
@@ -147,35 +155,35 @@ def _search(
     with progress_bar("Tuning", optimizer.budget + 1, progress) as bar:
 
         def try_batch(candidates: list[dict[str, Any]]) -> list[float]:
-            bars, runs = _bars(finished, sign) if stop_early else [], []
-            for params, run in zip(candidates, score(candidates, bars), strict=True):
+            cutoffs, runs = _cutoffs(finished, sign) if stop_early else [], []
+            for params, run in zip(candidates, score(candidates, cutoffs), strict=True):
                 runs.append(run)
                 result.history.append(_candidate(params, run))
                 bar.update(len(result.history), f"best {result.best_score:.4f}")
             complete = (run.curve for run in runs if run.curve and not run.stopped)
             finished.extend(curve for curve in complete if not math.isnan(curve[-1]))
             finished.sort(key=lambda curve: -sign * curve[-1])
-            return [_standing(run, bars, finished) for run in runs]
+            return [_score_to_tell(run, cutoffs, finished) for run in runs]
 
-        [own] = try_batch([{}])
-        reached = optimizer.target is not None and sign * own >= sign * optimizer.target
+        [unmodified] = try_batch([{}])
+        reached = optimizer.target is not None and sign * unmodified >= sign * optimizer.target
         while not optimizer.done and not reached:
             optimizer.tell(try_batch([parameters.nest(model, c) for c in optimizer.ask()]))
 
 
-def _bars(finished: list[list[float]], sign: int) -> list[float]:
-    """For each stage but the last, a little worse than the worst of the leaders was there."""
+def _cutoffs(finished: list[list[float]], sign: int) -> list[float]:
+    """The score to reach at each stage but the last: a little below the worst of the leaders."""
     if len(finished) <= _LEADERS:
         return []
     leaders = sign * np.array(finished[:_LEADERS])
-    bars = leaders.min(axis=0) - _MARGIN * np.abs(leaders[0, -1] - leaders[0])
-    return list((sign * bars[:-1]).tolist())
+    cutoffs = leaders.min(axis=0) - _MARGIN * np.abs(leaders[0, -1] - leaders[0])
+    return list((sign * cutoffs[:-1]).tolist())
 
 
-def _standing(run: Run, bars: list[float], finished: list[list[float]]) -> float:
-    """What the optimiser is told. A stopped run is behind the worst finished one by its deficit."""
+def _score_to_tell(run: Run, cutoffs: list[float], finished: list[list[float]]) -> float:
+    """A stopped run ranks below all finished ones, by as much as it missed its cutoff."""
     if run.stopped:
-        return finished[-1][-1] + run.curve[-1] - bars[len(run.curve) - 1]
+        return finished[-1][-1] + run.curve[-1] - cutoffs[len(run.curve) - 1]
     return run.curve[-1] if run.curve else math.nan
 
 

@@ -19,7 +19,7 @@ class Dimension(abc.ABC):
         """Return the value at `unit`, which runs from 0 to 1 with both ends included."""
 
     def to_unit(self, value: Any) -> float:
-        """Return the place of `value` in the unit interval."""
+        """Return the place of `value` in the unit interval, which `from_unit` maps back."""
         if value not in self:
             raise ValueError(f"{value!r} is not in {self!r}")
         return self._locate(value)

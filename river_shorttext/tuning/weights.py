@@ -52,6 +52,11 @@ def fit_weights(
     fitness
         What to maximise: the mean log probability of the true label, or accuracy.
 
+    Returns
+    -------
+    Model
+        A clone of `model` that has learnt `dataset`, with the best weights found.
+
     Examples
     --------
     >>> import river_shorttext as rst
@@ -118,15 +123,13 @@ def _out_of_fold(
         held_out, counts = order % folds == fold, bayes.clone()
         counts.learn_many(batch.of_rows(features), targets, weights * ~held_out)
         chosen = held_out & scored & np.isin(targets, counts.labels)
-        questions, cuts = batch.of_rows(features.where(chosen)), counts.quartile_cuts()
-        logs = np.zeros((_GROUPS + 1, classes, len(questions)), np.float32)
-        for group, alone in enumerate(np.eye(_GROUPS + 1, _GROUPS)):
-            counts.weights = GroupWeights(alone.reshape(BANDS, QUARTILES), cuts)
-            logs[group, counts.labels] = np.log(
-                counts.answers_to(questions).probabilities.T + 1e-300
-            )
-        logs[:-1] -= logs[-1]
-        logs[-1, np.isin(np.arange(classes), counts.labels, invert=True)] = -1e30
+        tested, cuts = batch.of_rows(features.where(chosen)), counts.quartile_cuts()
+        logs = np.zeros((_GROUPS + 1, classes, len(tested)), np.float32)
+        for group, one_group in enumerate(np.eye(_GROUPS + 1, _GROUPS)):
+            counts.weights = GroupWeights(one_group.reshape(BANDS, QUARTILES), cuts)
+            logs[group, counts.labels] = np.log(counts.answers_to(tested).probabilities.T + 1e-300)
+        logs[:-1] -= logs[-1]  # the last has every weight at 0, which leaves the prior
+        logs[-1, np.isin(np.arange(classes), counts.labels, invert=True)] = -1e30  # not learnt
         terms.append(logs)
         truth.append(targets[chosen])
     if not sum(map(len, truth)):

@@ -22,7 +22,7 @@ MIXED = {
 }
 
 
-@pytest.fixture(params=[BSO, partial(BSO, antennae=False), QGA], ids=["bso", "no_antennae", "qga"])
+@pytest.fixture(params=[BSO, partial(BSO, antennae=True), QGA], ids=["bso", "im-bso", "qga"])
 def method(request):
     return request.param
 

@@ -80,13 +80,19 @@ def test_a_regressor_and_a_metric_that_was_used_before():
     assert again.history == result.history
 
 
-@pytest.mark.parametrize("method", ["qga", "bso", functools.partial(tuning.BSO, antennae=False)])
+@pytest.mark.parametrize("method", ["qga", "bso", "im-bso"])
 def test_a_seed_fixes_the_result_and_the_model_is_untouched(method):
     model = ftrl(alpha=1e-4, beta=50)
     runs = [tuning.tune(model, ALPHA, STREAM, method, 20, seed=seed) for seed in (0, 0, 1)]
     assert runs[0].history == runs[1].history != runs[2].history
     assert runs[0].best_score > runs[0].history[0].score
     assert state_of(model) == state_of(runs[0].best_model) == state_of(ftrl())
+
+
+def test_the_papers_swarm_is_one_argument_away():
+    methods = "im-bso", functools.partial(tuning.BSO, antennae=True), "bso"
+    named, built, plain = (tuning.tune(ftrl(), ALPHA, STREAM, m, 12).history for m in methods)
+    assert named == built != plain == tuning.tune(ftrl(), ALPHA, STREAM, budget=12).history
 
 
 def test_it_never_returns_worse_than_the_model_given():
