@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from river.datasets import base
 
+from river_shorttext.core import checks
 from river_shorttext.datasets._support_phrases import PHRASES
 
 # The team that handles each topic, before and after the drift.
@@ -53,6 +54,8 @@ class SupportMessages(base.SyntheticDataset[tuple[str, str]]):
     ----------
     drift_at
         The row, counted from 0, from which topics are routed differently.
+    late_class
+        The label of the sixth class.
     late_class_at
         The row of the first message labelled `late_class`.
 
@@ -73,8 +76,7 @@ class SupportMessages(base.SyntheticDataset[tuple[str, str]]):
     late_class = "subscription"
 
     def __init__(self, n_samples: int = 20_000, seed: int = 0) -> None:
-        if n_samples < 0:
-            raise ValueError(f"n_samples must not be negative, but is {n_samples}")
+        n_samples = checks.integer("n_samples", n_samples)
         super().__init__(base.MULTI_CLF, n_features=1, n_samples=n_samples, n_classes=6)
         self.seed = seed
         self.drift_at = n_samples * 4 // 10

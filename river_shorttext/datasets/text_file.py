@@ -9,6 +9,8 @@ from typing import Any
 
 from river.datasets import base
 
+from river_shorttext.core import checks
+from river_shorttext.features import frames
 from river_shorttext.files import tag_cells
 from river_shorttext.files.errors import DataError
 from river_shorttext.files.records import Records
@@ -93,14 +95,21 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
                 yield from zip(texts, labels, strict=True)
 
     def batches(self, size: int = 4096) -> Iterator[Examples]:
-        """Yield `(texts, labels)` with `size` rows, or fewer at the end. This is the fast path."""
-        if size < 1:
-            raise ValueError(f"size must be at least 1, not {size}")
+        """Yield `(inputs, labels)` as two lists. This is the fast way to feed `learn_many`.
+
+        Parameters
+        ----------
+        size
+            The number of rows in each batch but the last.
+        """
+        checks.integer("size", size, 1)
         with self.open() as table:
             yield from regrouped(self.labelled(table), size)
 
+    # What follows is for this package.
+
     def open(self, lenient: bool = False, needs_labels: bool = True) -> Table:
-        """Start a pass."""
+        """Start a pass. If `lenient`, JSON records may lack some of the columns."""
         if self.path == "-" and self._started:
             raise DataError("standard input: it can be read only once; save it to a file first")
         self._started, self.unlabelled, self.progress = True, 0, None
@@ -138,9 +147,12 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
             labels = table.values(batch, -1)
             if self.tags is not None:
                 labels = [spellings.of_tags(tag_cells.read(y, self.separator)) for y in labels]
-            elif respelt := spellings.changes(labels):
-                labels = list(map(respelt.get, labels, labels))
-            if None in labels if self.tags is not None else respelt:
+                has_blanks = None in labels
+            else:
+                respelt = spellings.changes(labels)
+                labels = list(map(respelt.get, labels, labels)) if respelt else labels
+                has_blanks = None in respelt.values()
+            if has_blanks:
                 keep = [label is not None for label in labels]
                 if unlabelled:
                     unlabelled(batch, [row for row, kept in enumerate(keep) if not kept])
@@ -155,6 +167,7 @@ class TextFile(base.Dataset[tuple[Any, Any]]):
 
 
 def regrouped(batches: Iterator[Examples], size: int) -> Iterator[Examples]:
+    """The same rows in batches of `size`, or fewer at the end."""
     texts, labels = list[Any](), list[Any]()
     for new_texts, new_labels in batches:
         texts += new_texts
@@ -170,13 +183,14 @@ def regrouped(batches: Iterator[Examples], size: int) -> Iterator[Examples]:
 class Spellings(dict[Any, Any]):
     """Maps a label to the class that it spells, or to `None` if it is blank or NaN.
 
-    One that spells none starts a class. Without `classes`, a string never spells a number.
+    Any other label starts a class. `1` and `"1"` are one class only if `classes` is given.
     """
 
     def __init__(self, classes: Sequence[Any] | None) -> None:
-        super().__init__((label, label) for label in classes or ())
-        self._by_kind = classes is None
-        self._classes = {self._key(label): label for label in reversed(classes or ())}
+        known = [] if classes is None else frames.to_list(classes, "classes")
+        super().__init__((label, label) for label in known)
+        self._strings_differ = classes is None
+        self._classes = {self._key(label): label for label in reversed(known)}
 
     def changes(self, labels: list[Any]) -> dict[Any, Any]:
         """Those of the labels that are blank or spelt otherwise."""
@@ -201,4 +215,4 @@ class Spellings(dict[Any, Any]):
             text = whole_number[1]
         elif text in ("True", "TRUE", "False", "FALSE"):
             text = text.lower()
-        return text, self._by_kind and isinstance(label, str)
+        return text, self._strings_differ and isinstance(label, str)

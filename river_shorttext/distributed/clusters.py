@@ -35,6 +35,11 @@ def cluster(address: str | None = None) -> Iterator[Any]:
     If `ray.init` has been called, or an `address` is given, that cluster is used and left running.
     Otherwise a local one is started, which keeps to loopback, and stopped after its last user.
     Wrap several calls in this to pay for starting it only once.
+
+    Parameters
+    ----------
+    address
+        The address of a running cluster, as `ray.init` takes it.
     """
     with _Shared.lock:
         if not _Shared.users:
@@ -58,10 +63,10 @@ def is_private() -> bool:
 @contextlib.contextmanager
 def loopback_settings() -> Iterator[dict[str, str]]:
     """The environment variables that keep a new local cluster from contacting anything."""
-    with tempfile.TemporaryDirectory(prefix="ray-home") as home, socket.socket() as dead_end:
+    with tempfile.TemporaryDirectory(prefix="ray-home") as home, socket.socket() as unanswered:
         # Without this file, Ray asks three clouds' metadata services where it is running.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        dead_end.bind(("127.0.0.1", 0))
+        unanswered.bind(("127.0.0.1", 0))
         yield {
             "HOME": home,
             "USERPROFILE": home,
@@ -71,7 +76,7 @@ def loopback_settings() -> Iterator[dict[str, str]]:
             "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this means loopback
             "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or `uv run` would ship the current folder
             "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{dead_end.getsockname()[1]}",
+            "RAY_USAGE_STATS_REPORT_URL": f"http://127.0.0.1:{unanswered.getsockname()[1]}",
         }
 
 
@@ -88,8 +93,8 @@ def _connect(address: str | None) -> contextlib.ExitStack:
             undo.callback(signal.signal, signal.SIGTERM, signal.getsignal(signal.SIGTERM))
         if address is None:
             undo.callback(_reread_settings)
-        own = {name: os.environ.get(name, value) for name, value in _LOCAL_VARIABLES.items()}
-        with _environment({} if address else own | undo.enter_context(loopback_settings())):
+        defaults = {name: os.environ.get(name, value) for name, value in _LOCAL_VARIABLES.items()}
+        with _environment({} if address else defaults | undo.enter_context(loopback_settings())):
             ray = require("ray", "ray")
             undo.callback(ray.shutdown)  # on someone else's cluster, this only disconnects
             if address is None:

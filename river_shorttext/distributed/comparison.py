@@ -17,7 +17,7 @@ from river_shorttext.evaluate import Report, TagReport, prequential
 
 
 class Comparison(dict[tuple[str, str], Report]):
-    """A `Report` for each `(model name, stream name)`. It prints as a table."""
+    """A dict with a `Report` for each `(model name, stream name)`. It prints as a table."""
 
     def __repr__(self) -> str:
         rows = self._table()
@@ -71,12 +71,15 @@ def compare(
         Streams, by name. An iterator is read into memory; anything else is sent as it is.
     workers
         How many Ray processes to use. With 1 and no `address`, Ray is not started.
-    chunk_size
-        As in `evaluate.prequential`.
-    delay
+    chunk_size, delay
         As in `evaluate.prequential`.
     address
         A Ray cluster to use.
+
+    Returns
+    -------
+    Comparison
+        A report for each pair of a model's name and a stream's name.
     """
     streams = {name: list(d) if isinstance(d, Iterator) else d for name, d in datasets.items()}
     pairs = list(itertools.product(models, streams))

@@ -16,15 +16,16 @@ from river_shorttext.models.labels import Labels, Plan
 from river_shorttext.models.table_model import TableModel
 
 _SAMPLE = 100_000  # rows, which are enough to tell whether all are grouped
-_LONGEST = 250_000
+_ROWS_PER_JOB = 250_000
 
 
 def survey(pool: Pool, parts: Parts, blocks: Blocks) -> tuple[list[Any], bool]:
     """Check the labels. Return all that the model will have, and whether the rows need mixing."""
     classifier, samples = parts.classifier, []
-    index, hidden = Labels(classifier.labels), len(classifier.class_index) - len(classifier.labels)
+    index = Labels(classifier.labels)
+    hidden = len(classifier.class_index) - len(index)  # a tagger has a class that is no label
     look = functools.partial(_survey, step=-(-blocks.size // _SAMPLE))
-    shares = pieces(range(blocks.size), _LONGEST, len(pool.actors))
+    shares = pieces(range(blocks.size), _ROWS_PER_JOB, len(pool.actors))
     for names, keys in pool.spread([blocks.job(look, rows) for rows in shares]):
         positions, new = index.targets(names)
         for label in new:
@@ -50,6 +51,7 @@ def answers(
 
 
 def _survey(replica: Replica, cut: Cut, *blocks: Any, step: int) -> tuple[list[Any], Ints]:
+    """The labels in these rows, and the class of every `step`th row."""
     blank = Parts(replica.parts.model.clone())
     plan = cut.plan(blank, *blocks)
     keys = plan.targets if plan.tags is None else tags.group_keys(plan.tags)

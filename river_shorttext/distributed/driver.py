@@ -1,7 +1,7 @@
-"""Choosing how a call's rows are shared out, and the rounds that the driver merges itself.
+"""Choosing how a call's rows are shared out among the workers.
 
-Those are for calls that need the driver after each round, or that are too short to gain from
-`ranges.py`.
+Long calls go to `ranges.py`, or with an encoder to `encoding.py`. Here are the rounds that the
+driver merges itself, for short calls and for models that need the driver after each round.
 """
 
 import contextlib
@@ -29,16 +29,18 @@ from river_shorttext.text.columns import Columns
 
 _FIRST_ROUND = 64  # rows for each worker
 _LARGEST_ROUND = 250_000
-_ROUND_SHARE = 0.5  # of the rows learnt so far: a warm model loses little by merging late
-_FEATURES_PER_ROW = 20  # to guess how warm a model arrives
-_WORTH_A_CALL = 32  # rows
-_WORTH_RANGES = 200_000  # rows, and at least one for each feature, as the whole model travels
+_ROUND_SHARE = 0.5  # of the rows learnt so far: a trained model loses little by merging late
+_FEATURES_PER_ROW = 20  # to guess how many rows a given model has learnt
+_MIN_REMOTE_ROWS = 32  # fewer are quicker on the driver
+_MIN_RANGES_ROWS = 200_000  # and at least one for each feature, as the whole model travels
 _SPAN = 4_000_000  # rows for each worker, after which the driver's model catches up
 _ENCODED_SPAN = 100_000
 _ANSWERED_AT_ONCE = 100_000
 
 
 class Driver:
+    """The work behind `Sharded`. It holds the whole model, and starts workers on first use."""
+
     def __init__(
         self,
         parts: Parts,
@@ -67,8 +69,8 @@ class Driver:
 
     @contextlib.contextmanager
     def locked(self, rows: float) -> Iterator[None]:
-        """Lock the model to play some rows. Ray starts first: it forks, which waits for locks."""
-        if rows >= (1 if self.sync_every else _WORTH_A_CALL):
+        """Lock the model for a call. Ray starts first, since its forks would wait for the lock."""
+        if rows >= (1 if self.sync_every else _MIN_REMOTE_ROWS):
             self.start()
         with self.parts.classifier.write_lock:
             yield
@@ -79,17 +81,19 @@ class Driver:
             pool.close()
 
     @property
-    def has_duties(self) -> bool:
-        """Whether the driver must see each round's rows."""
+    def _sees_every_round(self) -> bool:
+        """Whether the model has work for the driver after each round."""
         return bool(self.sync_every or self.parts.extenders or self._is_watched)
 
     def learn_listed(self, texts: Columns, plan: Plan) -> None:
         classifier, has_encoder = self.parts.classifier, self.parts.has_encoder
-        least = encoding.PIECE if has_encoder else max(_WORTH_RANGES, classifier.n_features)
-        if texts.size < least or self.has_duties:
-            self.play(texts, plan, answer=False)
+        least = encoding.PIECE if has_encoder else max(_MIN_RANGES_ROWS, classifier.n_features)
+        if texts.size < least or self._sees_every_round:
+            self.run(texts, plan, answer=False)
         else:
-            self._learn_apart(Listed(texts, plan), [*classifier.labels, *plan.newcomers.values()])
+            self._learn_on_workers(
+                Listed(texts, plan), [*classifier.labels, *plan.newcomers.values()]
+            )
 
     def learn_blocks(self, blocks: Blocks, keep_order: bool) -> None:
         if not blocks.size:
@@ -97,13 +101,13 @@ class Driver:
         labels, is_grouped = datasets.survey(self.start(), self.parts, blocks)
         if is_grouped and not keep_order:
             blocks = Blocks(blocks.dataset.random_shuffle(seed=0), blocks.label, blocks.weight)
-        if not self.has_duties:
-            self._learn_apart(blocks, labels)
+        if not self._sees_every_round:
+            self._learn_on_workers(blocks, labels)
             return
         for rows in pieces(range(blocks.size), _LARGEST_ROUND):
             cut, references = blocks.cut(rows)
             held = self.start().ray.get(references)
-            self.play(cut.read(self.parts, *held), cut.plan(self.parts, *held), answer=False)
+            self.run(cut.read(self.parts, *held), cut.plan(self.parts, *held), answer=False)
 
     def answer_blocks(self, blocks: Blocks, method: str) -> Any:
         if not blocks.size:
@@ -117,7 +121,7 @@ class Driver:
         self.sync.merged(self.sync.mark(), [])
         return dataset_of(answered)
 
-    def _learn_apart(self, source: Source, labels: list[Any]) -> None:
+    def _learn_on_workers(self, source: Source, labels: list[Any]) -> None:
         """The workers learn a span of rows without the driver, whose model then catches up."""
         pool, classifier, has_encoder = self.start(), self.parts.classifier, self.parts.has_encoder
         for rows in pieces(
@@ -135,18 +139,19 @@ class Driver:
                     ranges.take_over(classifier, learnt)
             self.rows_learnt += len(rows)
 
-    def play(self, texts: Columns, plan: Plan, answer: bool) -> Answers:
-        # A row that is only predicted must see all earlier lessons, so it starts a new round.
+    def run(self, texts: Columns, plan: Plan, answer: bool) -> Answers:
+        # A row that is only predicted must see all earlier labels, so it starts a new round.
+        """Learn the rows that have weight. With `answer`, predict each row before its round."""
         learnt = plan.weights > 0
         breaks = (np.flatnonzero(learnt[:-1] & ~learnt[1:]) + 1).tolist() if answer else []
-        if self.parts.has_encoder and learnt.any() and texts.size >= _WORTH_A_CALL:
+        if self.parts.has_encoder and learnt.any() and texts.size >= _MIN_REMOTE_ROWS:
             known = encoding.encode_on(
                 self.start(), encoding.encode_texts, self.parts.texts_in(texts)
             )
             with cast(Any, self.parts.classifier).embedder.knowing(known.items()):
-                return self._play_locally(texts, plan)
-        if texts.size < (1 if self.sync_every else _WORTH_A_CALL * (len(breaks) + 1)):
-            return self._play_locally(texts, plan)
+                return self._run_locally(texts, plan)
+        if texts.size < (1 if self.sync_every else _MIN_REMOTE_ROWS * (len(breaks) + 1)):
+            return self._run_locally(texts, plan)
         answers = [
             self._round(texts, plan, span, answer)
             for start, stop in itertools.pairwise([0, *breaks, texts.size])
@@ -154,7 +159,7 @@ class Driver:
         ]
         return Answers.stack(answers)
 
-    def _play_locally(self, texts: Columns, plan: Plan) -> Answers:
+    def _run_locally(self, texts: Columns, plan: Plan) -> Answers:
         classifier = self.parts.classifier
         if not plan.weights.any():
             return classifier.answers_to(self.parts.batch(texts))
@@ -165,17 +170,19 @@ class Driver:
         return self.parts.view.test_then_train(texts.rows(), labels, plan.weights)
 
     def _spans(self, weights: Floats, start: int, stop: int) -> Iterator[slice]:
-        lessons, done = start + np.flatnonzero(weights[start:stop]), 0
+        """The rows of each round."""
+        learnt, done = start + np.flatnonzero(weights[start:stop]), 0
         while start < stop:
             grown = max(int(self.rows_learnt * _ROUND_SHARE), _FIRST_ROUND * self.workers)
             size = self.sync_every or grown
             end = stop if self.sync_every else min(stop, start + _LARGEST_ROUND * self.workers)
-            if done + size < len(lessons):
-                end = min(end, int(lessons[done + size]))
+            if done + size < len(learnt):
+                end = min(end, int(learnt[done + size]))
             yield slice(start, end)
-            start, done = end, int(np.searchsorted(lessons, end))
+            start, done = end, int(np.searchsorted(learnt, end))
 
     def _round(self, texts: Columns, plan: Plan, span: slice, answer: bool) -> Answers:
+        """Deal the rows out in turn, and merge what the workers have learnt from them."""
         pool, classifier, own = self.start(), self.parts.classifier, plan.part(span)
         watched = self._is_watched
         newest = own.targets[own.weights > 0].max(initial=-1)

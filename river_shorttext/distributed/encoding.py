@@ -15,10 +15,10 @@ from river_shorttext.distributed.sources import Share, Source, pieces
 from river_shorttext.embedding.embedder import Embedder, Encoder
 from river_shorttext.models.text_model import TextModel
 
-PIECE = 384  # texts
+PIECE = 384  # texts in one job
 
 
-class Remembering:
+class CachingEncoder:
     """An encoder that works on each text once. Copies of a model share it."""
 
     def __init__(self, encoder: Encoder, known: Iterable[tuple[str, Array]] = ()) -> None:
@@ -29,7 +29,7 @@ class Remembering:
             self.known.update(zip(new, self._embedder.encoded(new), strict=True))
         return np.array([self.known[text] for text in texts])
 
-    def learn_on_ray(self, texts: Iterable[str], workers: int, address: str | None) -> None:
+    def encode_on_ray(self, texts: Iterable[str], workers: int, address: str | None) -> None:
         if new := [text for text in texts if text not in self.known]:
             with Pool(
                 workers, lambda _: Job(Embedder, (self._embedder.encoder, 0)), address
@@ -47,8 +47,8 @@ class Remembering:
 def encoded_once(
     models: Sequence[Any], inputs: Callable[[], list[Any]], workers: int, address: str | None
 ) -> Iterator[list[Any]]:
-    """The models, with copies that know the vectors of all `inputs` for those with an encoder."""
-    shared, copies, uses_ray = dict[int, Remembering](), list(models), workers > 1 or address
+    """Yield the models. Those with an encoder are copies that encode each text only once."""
+    shared, copies, uses_ray = dict[int, CachingEncoder](), list(models), workers > 1 or address
     with clusters.cluster(address) if uses_ray else contextlib.nullcontext():
         for at, model in enumerate(models):
             if (
@@ -56,10 +56,12 @@ def encoded_once(
                 and model.assembly.has_encoder
                 and model.vectors is not None
             ):
-                own = shared.setdefault(id(model.vectors), Remembering(model.vectors))
-                copies[at] = model.clone({"vectors": own}, include_attributes=True)
+                caching = shared.setdefault(id(model.vectors), CachingEncoder(model.vectors))
+                copies[at] = model.clone({"vectors": caching}, include_attributes=True)
                 if uses_ray:
-                    own.learn_on_ray(model.reader.batch_of(inputs()).texts or (), workers, address)
+                    caching.encode_on_ray(
+                        model.reader.batch_of(inputs()).texts or (), workers, address
+                    )
         yield copies
 
 
@@ -90,7 +92,7 @@ def encode_texts(replica: Any, texts: list[str]) -> Array:
 
 
 def _begin(replica: Replica, update: Update) -> None:
-    replica.role = replica.thaw(update)
+    replica.task = replica.unpickle(update)
 
 
 def _encode(replica: Replica, share: Share, *blocks: Any) -> Array:
@@ -98,13 +100,13 @@ def _encode(replica: Replica, share: Share, *blocks: Any) -> Array:
 
 
 def _learn(replica: Replica, share: Share, vectors: Array, *blocks: Any) -> None:
-    parts, texts = replica.role, share.read(replica.role, *blocks)
+    parts, texts = replica.task, share.read(replica.task, *blocks)
     with parts.classifier.embedder.knowing(zip(parts.texts_in(texts), vectors, strict=True)):
         inputs = parts.batch(texts, in_full=True)
     parts.classifier.teach(inputs.blocks(), share.plan(parts, *blocks), False)
 
 
 def _finish(replica: Replica) -> State:
-    state: State = replica.role.classifier.learnt_state()
-    replica.role = None
+    state: State = replica.task.classifier.learnt_state()
+    replica.task = None
     return state

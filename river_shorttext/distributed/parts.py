@@ -46,12 +46,12 @@ class Parts:
 
     @property
     def extensions(self) -> list[Extension]:
-        """Those of the extenders that have a base."""
+        """The added words of each extender that has base vectors."""
         return [each.extension for each in self.extenders if each.extension is not None]
 
     @property
     def vectors(self) -> list[Any]:
-        """What never changes, and so travels only once."""
+        """The word vectors and encoders. They never change, so they are sent only once."""
         given = [each.base for each in self.extensions] + [
             getattr(self.classifier, "vectors", None)
         ]
@@ -100,6 +100,6 @@ class Parts:
         return next(iter(texts.values()))
 
     def batch(self, texts: Columns, **options: bool) -> Batch:
-        """It keeps to one core."""
+        """The features of the texts, made on one core, as other workers need the rest."""
         made: Batch = self._featuriser.batch_of(texts, **options)
         return replace(made, threaded=False)

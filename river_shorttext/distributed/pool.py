@@ -2,7 +2,6 @@
 
 import collections
 import contextlib
-import itertools
 import math
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -22,7 +21,7 @@ class WorkersLostError(RuntimeError):
 
 
 class _Lost(Exception):
-    pass
+    """A worker died, or a result that it held is gone."""
 
 
 class Job(NamedTuple):
@@ -33,13 +32,25 @@ class Job(NamedTuple):
 
 @dataclass
 class Traffic:
-    """Totals over a pool's jobs."""
+    """Totals over the jobs of a `Sharded` model's workers.
+
+    Attributes
+    ----------
+    jobs
+        How many have finished.
+    bytes_sent, bytes_received
+        What the driver has sent to the workers, and fetched from them.
+    bytes_relayed
+        What jobs have read from Ray's object store, such as other jobs' results.
+    worker_seconds
+        The processor time of all jobs.
+    """
 
     jobs: int = 0
-    bytes_sent: int = 0  # by the driver
+    bytes_sent: int = 0
     bytes_received: int = 0
-    bytes_relayed: int = 0  # from one job to another
-    worker_seconds: float = 0.0  # of processor time
+    bytes_relayed: int = 0
+    worker_seconds: float = 0.0
 
 
 class Pool:
@@ -63,8 +74,8 @@ class Pool:
         with contextlib.ExitStack() as resources:
             self.ray = resources.enter_context(clusters.cluster(address))
             self.ray.cloudpickle.register_pickle_by_value(worker_module)
-            resources.callback(self._dismiss, range(size))
-            self._recruit(range(size))
+            resources.callback(self._stop, range(size))
+            self._start(range(size))
             self._resources = resources.pop_all()
 
     def __enter__(self) -> Self:
@@ -78,7 +89,7 @@ class Pool:
 
     def submit(self, worker: int, job: Job, split: int = 0) -> list[Any]:
         """Queue a job, within `retrying`. Return references to its result, or its `split` items."""
-        self._recruit([worker])
+        self._start([worker])
         build = None if self._built[worker] else _dumps(self.build(worker)[:2])
         self._built[worker], payload = True, _dumps(job[:2])
         self.traffic.bytes_sent += len(build or b"") + len(payload)
@@ -112,16 +123,17 @@ class Pool:
 
     def retrying(self, work: Callable[[], T]) -> T:
         """Do work whose jobs depend on each other. If a worker is lost, all start it again."""
-        for attempt in itertools.count(1):
+        attempt = 0
+        while True:
+            attempt += 1
             try:
                 result = work()
                 self.wait()
                 return result
             except BaseException as error:
-                self._dismiss(range(len(self.actors)))
+                self._stop(range(len(self.actors)))
                 self._receipts.clear()
-                _check(error, attempt)
-        raise AssertionError
+                _raise_unless_retrying(error, attempt)
 
     def spread(self, jobs: Sequence[Job]) -> Iterator[Any]:
         """Give each job to the next free worker, job `i` first to worker `i`. Yield in order."""
@@ -145,15 +157,15 @@ class Pool:
                         self._receipts.append(receipt)
                         results[job] = self.fetch(done)
                     except _Lost as error:
-                        self._dismiss([worker])
-                        _check(error, attempts[job])
+                        self._stop([worker])
+                        _raise_unless_retrying(error, attempts[job])
                         waiting.appendleft(job)
                     del running[done]
                     if waiting:
                         start(worker, waiting.popleft())
                 yield results.pop(wanted)
         finally:
-            self._dismiss([worker for worker, *_ in running.values()])
+            self._stop([worker for worker, *_ in running.values()])
 
     def each(self, jobs: Sequence[Job]) -> list[Any]:
         return list(self.spread(jobs))
@@ -168,18 +180,17 @@ class Pool:
                 raise _Lost from cause
             raise cause from error
 
-    def _recruit(self, workers: Sequence[int]) -> None:
+    def _start(self, workers: Sequence[int]) -> None:
         if not (absent := [worker for worker in workers if self.actors[worker] is None]):
             return
         for worker in absent:
-            self.actors[worker] = self.ray.remote(**self._placement(worker))(
-                worker_module.Worker
-            ).remote()
+            actor_class = self.ray.remote(**self._placement(worker))(worker_module.Worker)
+            self.actors[worker] = actor_class.remote()
         # Variables may hold secrets, so they never go to someone else's cluster.
         here = worker_module.Surroundings.here(with_variables=clusters.is_private())
-        greetings = [self.actors[worker].settle.remote(here) for worker in absent]
-        if self.ray.wait(greetings, num_returns=len(absent), timeout=self.timeout)[1]:
-            self._dismiss(absent)
+        ready = [self.actors[worker].settle.remote(here) for worker in absent]
+        if self.ray.wait(ready, num_returns=len(absent), timeout=self.timeout)[1]:
+            self._stop(absent)
             raise WorkersLostError(
                 f"no Ray worker came up within {self.timeout:g} s; check that the cluster has a "
                 "node with a free CPU"
@@ -199,15 +210,14 @@ class Pool:
         on_node = NodeAffinitySchedulingStrategy(cpus[worker % len(cpus)][1], soft=True)
         return {"num_cpus": 0, "scheduling_strategy": on_node}
 
-    def _dismiss(self, workers: Sequence[int]) -> None:
+    def _stop(self, workers: Sequence[int]) -> None:
         for worker in workers:
             if self.actors[worker] is not None and self.ray.is_initialized():
                 self.ray.kill(self.actors[worker])
             self.actors[worker], self._built[worker] = None, False
 
 
-def _check(error: BaseException, attempt: int) -> None:
-    """Raise, unless the error is a lost worker's and there are attempts left."""
+def _raise_unless_retrying(error: BaseException, attempt: int) -> None:
     if not isinstance(error, _Lost):
         raise error
     if attempt >= _ATTEMPTS:

@@ -20,7 +20,7 @@ from river_shorttext.store.sharing import Changes
 
 _SMALLEST_SHARE, _LARGEST_SHARE = 64, 1_000_000  # rows for one worker in one round
 _FIRST_ROUND = 1 / 64  # of all rows: what so few get wrong is soon outweighed
-# A round's rows, for each that was learnt before. Merging late costs less accuracy the more follow.
+# A round's size, as a multiple of the rows learnt before it. Longer calls can afford larger rounds.
 _LEAST_GROWTH, _MOST_GROWTH, _ROWS_FOR_GROWTH_1 = 0.5, 3.0, 1_000_000
 
 
@@ -51,6 +51,7 @@ def learn(
 
 
 def take_over(model: TableModel, ranges: list[Changes]) -> None:
+    """Make `model` hold what `learn` returned."""
     model.add_classes(ranges[0].labels)
     sharing.start_with(model.feature_table, ranges)
     for changes in ranges:
@@ -69,14 +70,16 @@ def _rounds(rows: range, learnt: int, workers: int) -> Iterator[range]:
 
 
 class _Keeper:
+    """A copy of the model that holds only this worker's range of feature ids."""
+
     def __init__(self, model: TableModel, ranges: int) -> None:
         self.model, self.ranges = model, ranges
-        self.lesson: Any = None  # the batch and the plan of the worker's next share
+        self.next_share: Any = None  # its batch and its plan
 
 
 def _begin(replica: Replica, place: int, ranges: int, labels: list[Any], update: Update) -> None:
     replica.catch_up(update)
-    keeper = replica.role = _Keeper(replica.thaw(update).classifier, ranges)
+    keeper = replica.task = _Keeper(replica.unpickle(update).classifier, ranges)
     for model in keeper.model, replica.parts.classifier:
         model.add_classes(labels)
     sharing.cut_down(keeper.model.feature_table, place, ranges)
@@ -85,12 +88,12 @@ def _begin(replica: Replica, place: int, ranges: int, labels: list[Any], update:
 def _read(replica: Replica, share: Share, *blocks: Any) -> None:
     parts = replica.parts
     inputs = parts.batch(share.read(parts, *blocks))
-    replica.role.lesson = inputs, share.plan(parts, *blocks)
+    replica.task.next_share = inputs, share.plan(parts, *blocks)
 
 
 def _learn(replica: Replica, *merged: Changes) -> list[Changes]:
-    keeper, model = replica.role, replica.parts.classifier
-    (inputs, plan), keeper.lesson, table = keeper.lesson, None, model.feature_table
+    keeper, model = replica.task, replica.parts.classifier
+    (inputs, plan), keeper.next_share, table = keeper.next_share, None, model.feature_table
     replica.follow(list(merged))
     keeper.model.feature_table.totals[:] = table.totals  # an eviction sums only its own range
     model.teach(inputs.blocks(), plan, False)
@@ -101,11 +104,11 @@ def _learn(replica: Replica, *merged: Changes) -> list[Changes]:
 
 
 def _merge(replica: Replica, is_last: bool, *shards: Changes) -> Changes:
-    model, table = replica.role.model, replica.role.model.feature_table
+    model, table = replica.task.model, replica.task.model.feature_table
     evictions = table.evictions
     model.merge(list(shards))
     if not is_last:
         return changes_to(model, [shard.ids for shard in shards], evictions)
-    replica.role, entries = None, table.index_entries()[table.unnamed :]
+    replica.task, entries = None, table.index_entries()[table.unnamed :]
     whole: Changes = model.changes(entries["id"], entries["heat"], np.arange(table.rows))
     return whole

@@ -27,7 +27,7 @@ class Update(NamedTuple):
     extensions: list[tuple[int, list[str], Array]] | None = None
 
 
-def freeze(model: base.Estimator, vectors: list[Any]) -> bytes:
+def pickled(model: base.Estimator, vectors: list[Any]) -> bytes:
     """Pickle a model without its `vectors`. Word vectors that are not among them are appended."""
     from ray import cloudpickle  # a user's subclass may exist only in the driver
 
@@ -37,12 +37,12 @@ def freeze(model: base.Estimator, vectors: list[Any]) -> bytes:
                 vectors.append(value)
             return next((place for place, each in enumerate(vectors) if each is value), None)
 
-    Pickler(frozen := io.BytesIO(), protocol=5).dump(model)
-    return frozen.getvalue()
+    Pickler(buffer := io.BytesIO(), protocol=5).dump(model)
+    return buffer.getvalue()
 
 
 class Replica:
-    role: Any  # what a longer piece of work keeps between its jobs
+    task: Any  # what `ranges.learn` or `encoding.learn` keeps between its jobs
 
     def __init__(self, update: Update) -> None:
         self.vectors: dict[int, Any] = {}
@@ -50,14 +50,14 @@ class Replica:
 
     def catch_up(self, update: Update) -> None:
         if update.model is not None:
-            self.parts = self.thaw(update)
+            self.parts = self.unpickle(update)
             self.parts.classifier.become_replica()
         if update.classifier is not None:
             self.follow([update.classifier])
         for position, words, vectors in update.extensions or ():
             self.parts.extensions[position].overwrite(words, vectors)
 
-    def thaw(self, update: Update) -> Parts:
+    def unpickle(self, update: Update) -> Parts:
         """A copy of the whole model."""
         vectors = self.vectors = self.vectors | (update.vectors or {})
 
@@ -101,5 +101,5 @@ class Replica:
         classifier.add_classes(known + [y for at, y in plan.newcomers.items() if at >= len(known)])
         if not learnt.any():
             return answers, None
-        lessons = rows.where(learnt), plan.targets[learnt], plan.weights[learnt]
-        return answers, classifier.gradients(*lessons)
+        targets, weights = plan.targets[learnt], plan.weights[learnt]
+        return answers, classifier.gradients(rows.where(learnt), targets, weights)

@@ -88,19 +88,35 @@ class Sharded(base.Classifier):
 
     @property
     def drifts(self) -> list[Drift]:
+        """The drifts that `model` has seen, oldest first."""
         return self._parts.view.drifts
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
+        """Learn that `x` has the label `y`, with the weight `w`, on the driver."""
         self._parts.view.learner.learn_one(x, y, w=w)
 
     def predict_one(self, x: Any, **kwargs: Any) -> Any:
+        """The model's answer for `x`, from the driver."""
         return self._parts.view.learner.predict_one(x)
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> Any:
+        """The model's probabilities for `x`, from the driver."""
         return self._parts.view.learner.predict_proba_one(x)
 
     def learn_many(self, X: Any, y: Any, w: Any = None, keep_order: bool = False) -> None:
-        """For a Dataset, `y` and `w` name columns. If this raises, `model` holds whole rounds."""
+        """Learn the rows on the workers. If this raises, `model` holds only whole rounds.
+
+        Parameters
+        ----------
+        X
+            What the model's own `learn_many` takes, or a Ray Dataset.
+        y
+            The labels or, for a Dataset, the name of their column.
+        w
+            One weight, or one for each row or, for a Dataset, the name of their column.
+        keep_order
+            Whether to leave rows that are grouped by label as they are, rather than mix them.
+        """
         if is_dataset(X):
             if not isinstance(y, str):
                 raise TypeError(f"for a Dataset, y names a column, but is {checks.describe(y)}")
@@ -111,15 +127,15 @@ class Sharded(base.Classifier):
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
             plan = classifier.plan_for(texts.size, y, w)
-            if (
-                not keep_order
-                and (mixed := classifier.mixed_order(plan, self._parts.texts_in(texts))) is not None
-            ):
+            mixed = (
+                None if keep_order else classifier.mixed_order(plan, self._parts.texts_in(texts))
+            )
+            if mixed is not None:
                 texts, plan = texts.part(mixed), plan.part(mixed)
             self._driver.learn_listed(texts, plan)
 
     def predict_many(self, X: Any) -> Any:
-        """A Dataset comes back with the column `label`, or with one for each tag."""
+        """As the model's own. A Dataset `X` gains the column `label`, or one for each tag."""
         if is_dataset(X):
             return self._answer(X, "predict_many")
         texts, origin = self._parts.columns(X)
@@ -129,7 +145,7 @@ class Sharded(base.Classifier):
         return frames.series_like(origin, answers.name(answers.best()), answers.labels)
 
     def predict_proba_many(self, X: Any) -> Any:
-        """A Dataset comes back with a column for each class or tag."""
+        """As the model's own. A Dataset `X` gains a column for each class or tag."""
         if is_dataset(X):
             return self._answer(X, "predict_proba_many")
         texts, origin = self._parts.columns(X)
@@ -138,16 +154,18 @@ class Sharded(base.Classifier):
             return tags.chances_like(origin, answers)
         return frames.frame_like(origin, answers.probabilities, answers.labels)
 
+    # What follows is for this package.
+
     def dataset_from(self, jobs: list[Job]) -> tuple[Any, list[Any]]:
-        """For this package: each job makes a block from a replica, and says something of it."""
+        """Each job returns a block and a summary. Return their Dataset, and the summaries."""
         pool = self._driver.start()
 
         def make() -> tuple[list[Any], list[Any]]:
             made = [pool.submit(n % self.workers, job, split=2) for n, job in enumerate(jobs)]
-            return [block for block, _ in made], [pool.fetch(said) for _, said in made]
+            return [block for block, _ in made], [pool.fetch(summary) for _, summary in made]
 
-        blocks, said = pool.retrying(make)
-        return dataset_of(blocks), said
+        blocks, summaries = pool.retrying(make)
+        return dataset_of(blocks), summaries
 
     def _answer(self, dataset: Any, method: str) -> Any:
         blocks = Blocks(dataset)
@@ -157,12 +175,12 @@ class Sharded(base.Classifier):
     def _predict(self, texts: Columns) -> Answers:
         nothing = np.zeros(texts.size, np.int64), np.zeros(texts.size)
         with self._driver.locked(texts.size):
-            return self._driver.play(texts, Plan(*nothing, {}), answer=True)
+            return self._driver.run(texts, Plan(*nothing, {}), answer=True)
 
     def test_then_train(self, X: Any, y: Any, w: Any = None) -> Answers:
         texts, classifier = self._parts.columns(X)[0], self._parts.classifier
         with self._driver.locked(texts.size):
-            return self._driver.play(texts, classifier.plan_for(texts.size, y, w), answer=True)
+            return self._driver.run(texts, classifier.plan_for(texts.size, y, w), answer=True)
 
     @property
     def rows_watched(self) -> int:

@@ -19,7 +19,7 @@ class Listed(NamedTuple):
     """Checked rows. Each share travels with its job."""
 
     texts: Columns
-    lessons: Plan
+    checked_plan: Plan
 
     @property
     def size(self) -> int:
@@ -27,13 +27,13 @@ class Listed(NamedTuple):
 
     def job(self, function: Callable[..., Any], rows: range, *inputs: Any) -> Job:
         span = slice(rows.start, rows.stop)
-        return Job(function, (Listed(self.texts.part(span), self.lessons.part(span)),), inputs)
+        return Job(function, (Listed(self.texts.part(span), self.checked_plan.part(span)),), inputs)
 
     def read(self, parts: Parts) -> Columns:
         return self.texts
 
     def plan(self, parts: Parts) -> Plan:
-        return self.lessons
+        return self.checked_plan
 
 
 class Cut(NamedTuple):
@@ -67,7 +67,7 @@ Share = Listed | Cut
 
 
 class Blocks:
-    """A Dataset, carried out into Ray's object store. The driver holds only references."""
+    """A Dataset, materialised in Ray's object store. The driver holds only references."""
 
     def __init__(self, dataset: Any, label: str | None = None, weight: Any = None) -> None:
         options = dataset.context.execution_options
@@ -82,10 +82,8 @@ class Blocks:
             for block, facts in zip(bundle.block_refs, bundle.metadata, strict=True)
             if facts.num_rows
         ]
-        self._blocks, self._starts = (
-            [b for b, _ in blocks],
-            offsets_of(np.array([n for _, n in blocks])),
-        )
+        self._blocks = [block for block, _ in blocks]
+        self._starts = offsets_of(np.array([size for _, size in blocks]))
         self.size, self.label, self.weight = int(self._starts[-1]), label, weight
         for name in label, weight:
             if self.size and isinstance(name, str) and name not in self.dataset.columns():
@@ -98,7 +96,7 @@ class Blocks:
         return Job(function, (cut,), [*inputs, *blocks])
 
     def cut(self, rows: range) -> tuple[Cut, list[Any]]:
-        """With references to the blocks that it needs."""
+        """These rows, and references to the blocks that hold them."""
         first = min(int(self._starts.searchsorted(rows.start, "right")), len(self._blocks)) - 1
         blocks = self._blocks[first : max(int(self._starts.searchsorted(rows.stop)), first + 1)]
         return Cut(rows, int(self._starts[first]), self.label, self.weight), blocks

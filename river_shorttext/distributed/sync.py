@@ -6,7 +6,7 @@ import numpy as np
 
 from river_shorttext.core.arrays import Ids
 from river_shorttext.distributed.parts import Parts
-from river_shorttext.distributed.replica import Update, freeze
+from river_shorttext.distributed.replica import Update, pickled
 from river_shorttext.models.table_model import TableModel
 from river_shorttext.store import sharing
 from river_shorttext.store.sharing import Changes
@@ -23,8 +23,8 @@ class Sync:
 
     def start(self) -> Update:
         """Everything that a new replica needs."""
-        frozen = freeze(self.parts.model, self.vectors)
-        return Update(frozen, dict(enumerate(self.vectors)))
+        model = pickled(self.parts.model, self.vectors)
+        return Update(model, dict(enumerate(self.vectors)))
 
     def next_update(self, whole: bool = False) -> Update:
         """What brings replicas up to date. Until `merged` is called, they count as stale."""
@@ -34,10 +34,13 @@ class Sync:
                 for position, extension in enumerate(self.parts.extensions)
                 if extension.round > self.rounds[position]
             ]
-            update = Update(classifier=self._changes(), extensions=new_vectors)
+            update = Update(extensions=new_vectors)
+            if self.changed:
+                changes = changes_to(self.parts.classifier, self.changed, self.evictions)
+                update = update._replace(classifier=changes)
         else:
-            sent, frozen = len(self.vectors), freeze(self.parts.model, self.vectors)
-            update = Update(frozen, dict(list(enumerate(self.vectors))[sent:]))
+            sent, model = len(self.vectors), pickled(self.parts.model, self.vectors)
+            update = Update(model, dict(list(enumerate(self.vectors))[sent:]))
         self.stamp, self.changed = None, []
         self._note_progress()
         return update
@@ -56,19 +59,13 @@ class Sync:
         self.evictions = self.parts.classifier.feature_table.evictions
 
     def _stamp(self) -> tuple[Any, ...]:
+        """It differs once the model has changed in a way that replicas were not told of."""
         evictions = (extension.evictions for extension in self.parts.extensions)
         return self.parts.classifier.feature_table.edits, *evictions, self.parts.parameters
 
-    def _changes(self) -> Changes | None:
-        return (
-            changes_to(self.parts.classifier, self.changed, self.evictions)
-            if self.changed
-            else None
-        )
-
 
 def changes_to(model: TableModel, changed: list[Ids], evictions: int) -> Changes:
-    """For replicas that lack these features, and have followed so many evictions."""
+    """What replicas need if they lack the `changed` features and all later `evictions`."""
     table = model.feature_table
     ids, rows = sharing.held_among(table, np.concatenate(changed))
     kept = table.index_entries()["id"][table.unnamed :] if table.evictions > evictions else None

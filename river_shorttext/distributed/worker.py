@@ -48,10 +48,10 @@ class Worker:
         try:
             if build is not None:
                 function, args = pickle.loads(build)
-                self.resident = function(*args)
+                self.held = function(*args)
             function, args = pickle.loads(job)
             given = [pickle.loads(each) if isinstance(each, bytes) else each for each in inputs]
-            result = function(self.resident, *args, *given)
+            result = function(self.held, *args, *given)
             made = [
                 each if hasattr(each, "schema") else cloudpickle.dumps(each, 5)  # Arrow needs none
                 for each in (result if split else [result])

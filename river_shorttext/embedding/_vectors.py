@@ -66,10 +66,8 @@ def match(texts: Tokens, table: Array, vocabulary: Array, out: Units) -> None:
                 if row_of(vocabulary, word) >= 0:
                     unit.row, last = row_of(vocabulary, word), following
             unit.start, unit.stop = token.start, texts.tokens[last].stop
-            count += last > first or table[texts.characters[token.start]].kind not in (
-                SYMBOL,
-                APOSTROPHE,
-            )
+            kind = table[texts.characters[token.start]].kind
+            count += last > first or kind not in (SYMBOL, APOSTROPHE)
             first = last + 1
         out.offsets[text + 1] = count
 

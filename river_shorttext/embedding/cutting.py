@@ -21,7 +21,7 @@ from river_shorttext.text.emoji import EMOJI_PATTERN
 from river_shorttext.text.inputs import lengths_of
 
 _WORDS_ONLY = Recipe(words=1)
-_BARE = {"add_special_tokens": False}
+_NO_SPECIALS = {"add_special_tokens": False}
 _SECOND_FORMAT = regex.compile(r'"version"\s*:\s*"2\.')
 _WORTH_THREADS = 32  # texts
 _CACHED_CHUNKS = 50_000
@@ -139,8 +139,8 @@ class Subwords:
         # Some tokenizers spell a word differently after a space, as it stands in running text.
         spaced = [text and f" {text}" for text in texts]
         if len(spaced) < _WORTH_THREADS:
-            return [self._tokenizer.encode(text, **_BARE).ids for text in spaced]
-        return [each.ids for each in self._tokenizer.encode_batch(spaced, **_BARE)]
+            return [self._tokenizer.encode(text, **_NO_SPECIALS).ids for text in spaced]
+        return [each.ids for each in self._tokenizer.encode_batch(spaced, **_NO_SPECIALS)]
 
 
 def load_tokenizer(definition: str, max_length: int | None = None) -> Any:

@@ -20,6 +20,8 @@ _BYTES_PER_ENTRY = 300  # beside its text and its vector
 
 
 class Encoder(Protocol):
+    """What a model takes as `vectors`: any object with this method."""
+
     def encode(self, texts: list[str], /) -> Any:
         """A vector for each text, as anything that NumPy takes for a matrix."""
 
@@ -79,7 +81,7 @@ class Embedder:
 
     @contextlib.contextmanager
     def knowing(self, vectors: Iterable[tuple[str, Array]]) -> Iterator[None]:
-        """Spare the encoder some texts for a while. `encoded` gave their vectors earlier."""
+        """For a while, take these texts' vectors, as `encoded` gave them, for granted."""
         self._known = dict(vectors)
         self.dim = self.dim or len(next(iter(self._known.values()), ()))
         self._keep(self._known.items())

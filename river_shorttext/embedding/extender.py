@@ -29,7 +29,17 @@ _Keys = tuple[list[str], Ids]  # the name and the id of each axis
 
 
 class NewWord(NamedTuple):
-    """`first_row` counts the texts that were learnt before it. It is -1 in a version 1 model."""
+    """A word that a `Word2vecExtender` has added.
+
+    Attributes
+    ----------
+    word
+        Its normalised spelling.
+    count
+        How often it has occurred in the texts that were trained on.
+    first_row
+        How many texts were learnt before it first came, or -1 if a saved model does not say.
+    """
 
     word: str
     count: int  # type: ignore[assignment]
@@ -98,8 +108,12 @@ class Word2vecExtender(BatchTransformer):
         seed: int = 0,
     ) -> None:
         super().__init__()
-        self.base = check_vectors("base", base)
-        self.on = on
+        if not isinstance(base, WordVectors | None):
+            raise TypeError(
+                f"base must be WordVectors, not {checks.describe(base)}; "
+                "make them with one of the WordVectors.from_ methods"
+            )
+        self.base, self.on = base, on
         self.threshold = checks.integer("threshold", threshold)
         self.chunk_size = checks.integer("chunk_size", chunk_size, 1)
         self.max_words = checks.integer("max_words", max_words)
@@ -110,7 +124,7 @@ class Word2vecExtender(BatchTransformer):
         self.extension = None if base is None else Extension(base, self.max_words)
         self._chunk: list[str] = []
         self._buffer: list[str] = []
-        self._buffer_rows: list[int] = []  # once there is a base
+        self._buffer_rows: list[int] = []  # each buffered text's place in the stream, given a base
         self._chunk_start = 0
 
     @property
@@ -139,13 +153,13 @@ class Word2vecExtender(BatchTransformer):
         return sorted(recent, key=lambda word: -word.count)
 
     def learn_one(self, x: Any, w: float = 1.0) -> None:
-        """Take note of one text. It is ignored if the weight `w` is 0."""
+        """Learn new words from the text `x`, unless the weight `w` is 0."""
         text = text_of(x, self.on)
         if check_weight(w):
             self._learn([text])
 
     def learn_many(self, X: Any, w: Any = None) -> None:
-        """Take note of the texts in order, as `learn_one` would."""
+        """Learn the texts `X` in order, as `learn_one` would. `w` is one weight, or one a text."""
         texts = texts_of(X, self.on).texts
         self._learn([texts[row] for row in np.flatnonzero(weights_of(w, len(texts))).tolist()])
 
@@ -173,6 +187,8 @@ class Word2vecExtender(BatchTransformer):
             if self.extension is None:
                 raise KeyError(f"{word!r} has no vector: the base is not trained yet")
             return self.extension.most_similar(text_of(word, None), checks.integer("n", n))
+
+    # What follows is for this package.
 
     def row_of(self, x: Any) -> Rows:
         text = text_of(x, self.on)
@@ -202,7 +218,7 @@ class Word2vecExtender(BatchTransformer):
         return self.extension is not None and not self.max_words
 
     def _embedder(self) -> tuple[Callable[[list[str]], Array], _Keys]:
-        """What embeds texts without taking the lock, and the axes' keys."""
+        """A function that embeds texts without the lock, and the names and ids of the axes."""
         with self.write_lock:
             extension, dim = copy.copy(self.extension), self.dim
 
@@ -272,15 +288,6 @@ class Word2vecExtender(BatchTransformer):
             self._buffer_rows = [int(row) for _, row in rows]
             self.extension = Extension(self.base or state["trained_base"], self.max_words)
             self.extension.restore(state["extension"])
-
-
-def check_vectors(name: str, vectors: Any) -> WordVectors | None:
-    if vectors is None or isinstance(vectors, WordVectors):
-        return vectors
-    raise TypeError(
-        f"{name} must be WordVectors, not {checks.describe(vectors)}; "
-        "make them with one of the WordVectors.from_ methods"
-    )
 
 
 @functools.lru_cache(maxsize=16)

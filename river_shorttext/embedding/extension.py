@@ -26,7 +26,7 @@ class Extension:
         self.base, self.max_words = base, max_words
         self.round = self.evictions = 0
         self._latest: tuple[object, Array] | None = None
-        self._keep([], [np.empty((0, base.dim)), *[np.empty(0)] * 4], capacity=0)
+        self._reset([], [np.empty((0, base.dim)), *[np.empty(0)] * 4], capacity=0)
 
     def __len__(self) -> int:
         return len(self.words)
@@ -50,11 +50,12 @@ class Extension:
         """Train the unknown words of some texts. The cost does not depend on the vocabulary."""
         rows = np.full(len(cut.texts.units), -1)
         occurrences = _trainable(cut.texts)
-        _, firsts, inverse = np.unique(cut.texts.units["id"][occurrences], True, True)
+        ids = cut.texts.units["id"][occurrences]
+        _, firsts, inverse = np.unique(ids, return_index=True, return_inverse=True)
         words = [cut.spell(unit) for unit in occurrences[firsts].tolist()]
         self._last_seen[[self._rows[word] for word in words if word in self._rows]] = self.round
         fresh = [word for word in words if word not in self._rows and len(word) <= _MAX_WORD]
-        self._add(fresh[: self.max_words - self.max_words // 2])
+        self._add(fresh[: (self.max_words + 1) // 2])  # so that no round evicts every word
         rows[occurrences] = np.array([self._rows.get(word, -1) for word in words])[inverse]
         self._count(cut.texts, stream_rows)
         base = self.base
@@ -98,7 +99,7 @@ class Extension:
         return [self.words[row] for row in rows.tolist()], self.vectors[rows]
 
     def overwrite(self, words: list[str], vectors: Array) -> None:
-        """Take on the `changes` of a twin that has evicted nothing meanwhile."""
+        """Take on the `changes` of a copy that has evicted nothing meanwhile."""
         self._add([word for word in words if word not in self._rows])
         self.vectors[[self._rows[word] for word in words]] = vectors
         self._latest = None
@@ -120,7 +121,7 @@ class Extension:
         size = len(words)
         names = "uses", "last_seen", "counts", "first_rows"
         check_shapes(state, vectors=(size, self.base.dim), **dict.fromkeys(names, (size,)))
-        self._keep(words, [state[name] for name in ("vectors", *names)], len(words))
+        self._reset(words, [state[name] for name in ("vectors", *names)], len(words))
 
     @property
     def _arrays(self) -> list[Array]:
@@ -133,7 +134,7 @@ class Extension:
             staying = len(self) if len(self) <= room else min(room, self.max_words * 3 // 4)
             self.evictions += staying < len(self)
             kept = np.sort(self._last_seen[: len(self)].argsort(kind="stable")[::-1][:staying])
-            self._keep(
+            self._reset(
                 [self.words[row] for row in kept.tolist()],
                 [array[kept] for array in self._arrays],
                 capacity=min(2 * (len(self) + len(words)), self.max_words),
@@ -141,12 +142,11 @@ class Extension:
         self._last_seen[len(self) : len(self) + len(words)] = self.round
         self._register(words)
 
-    def _keep(self, words: list[str], arrays: list[Array], capacity: int) -> None:
+    def _reset(self, words: list[str], arrays: list[Array], capacity: int) -> None:
         """Start again with these words, and their part of each of the `_arrays`."""
         self.vectors = np.zeros((capacity, self.base.dim), np.float32)
-        self._uses, self._last_seen, self.counts, self.first_rows = np.zeros(
-            (4, capacity), np.int64
-        )
+        tallies = np.zeros((4, capacity), np.int64)
+        self._uses, self._last_seen, self.counts, self.first_rows = tallies
         for target, source in zip(self._arrays, arrays, strict=True):
             target[: len(words)] = source
         self.words: list[str] = []

@@ -9,10 +9,12 @@ from typing import Any, NamedTuple
 
 from river_shorttext.core.extras import require
 
-USE_ITS_OWN = "export it to ONNX, or pass its SentenceTransformer itself as `vectors`"
+ONNX_ADVICE = "export it to ONNX, or pass its SentenceTransformer itself as `vectors`"
 
 
 class Source(NamedTuple):
+    """A model's folder, or its name on the Hub."""
+
     name: str | os.PathLike[str]
     revision: str | None
     advice: str  # for a model that lacks a file
@@ -64,7 +66,7 @@ class Source(NamedTuple):
 def _download(
     hub: Any, repository: str, file: str, revision: str | None, required: bool
 ) -> Iterator[tuple[str, Path]]:
-    """The file, if the Hub has it. A refusal is noted, since the cache notes only the Hub's own."""
+    """The file, if the Hub has it. A mirror's refusal is remembered, as the cache forgets it."""
     refused = hub.cached_assets_path("river_shorttext", repository, revision or "main") / file
     if not required and refused.exists():
         return
@@ -85,6 +87,7 @@ def _download(
 
 @contextlib.contextmanager
 def reading(path: Path) -> Iterator[None]:
+    """Report an error in parsing this file as damage to it."""
     try:
         yield
     except (ImportError, OSError):  # the file itself is not to blame

@@ -28,7 +28,7 @@ _POOLINGS: dict[str, Callable[[Array], Array]] = {
 _BATCH_TOKENS = 384  # larger batches outgrow the processor's cache
 _CHUNK = 4096  # texts that are tokenised and grouped together
 _MOST_THREADS = 4  # for one text
-_LONG_WORK = 2000  # texts
+_LONG_WORK = 2000  # texts that are worth a progress bar
 
 
 @guard_parameters()
@@ -55,6 +55,11 @@ class SentenceEncoder:
         What is put before each text.
     lowercase
         Whether texts are put in lower case.
+
+    Attributes
+    ----------
+    dim
+        The length of each vector.
     """
 
     def __init__(
@@ -74,7 +79,7 @@ class SentenceEncoder:
         self.tokenizer, self.pooling, self.normalize = tokenizer, list(pooling), normalize
         self.max_length = checks.integer("max_length", max_length, 3)
         self.prompt, self.lowercase = prompt, lowercase
-        self._session, self._quick_sessions = _open(self.files, threads=1), dict[int, Any]()
+        self._session, self._threaded_sessions = _open(self.files, threads=1), dict[int, Any]()
         self._tokenizer = load_tokenizer(tokenizer, self.max_length)
         self._inputs = {
             each.name: np.int32 if "int32" in each.type else np.int64
@@ -82,7 +87,7 @@ class SentenceEncoder:
         }
         outputs = [each.name for each in self._session.get_outputs()]
         if not pooling and "sentence_embedding" not in outputs:
-            raise ValueError(f"this model has layers that its ONNX file lacks; {hub.USE_ITS_OWN}")
+            raise ValueError(f"this model has layers that its ONNX file lacks; {hub.ONNX_ADVICE}")
         self._output = outputs[0] if pooling else "sentence_embedding"
         # Dynamic quantisation takes its ranges from the whole batch.
         self._batch_tokens = (
@@ -94,21 +99,32 @@ class SentenceEncoder:
     def from_pretrained(cls, name: str | os.PathLike[str], *, revision: str | None = None) -> Self:
         """Load a model that has an ONNX file, with its own pooling, normalising and length limit.
 
-        `name` is a folder, or a name on the Hugging Face Hub such as `"Xenova/all-MiniLM-L6-v2"`.
-        Once cached, a model loads without the network. `revision` pins a branch, tag or commit.
+        Once cached, a model loads without the network.
+
+        Parameters
+        ----------
+        name
+            A folder, or a name on the Hugging Face Hub such as `"Xenova/all-MiniLM-L6-v2"`.
+        revision
+            A branch, tag or commit on the Hub.
         """
         for module in "onnxruntime", "tokenizers":
             require(module, "encoder")
-        return cls(**encoder_files.read(hub.Source(name, revision, hub.USE_ITS_OWN)))
+        return cls(**encoder_files.read(hub.Source(name, revision, hub.ONNX_ADVICE)))
 
     def encode(self, texts: Iterable[str], progress: bool | None = None) -> Array:
         """A float32 row for each text, the same in any batch.
 
-        By default, long work shows its `progress` in a terminal or notebook.
+        Parameters
+        ----------
+        texts
+            A list or series of texts.
+        progress
+            Whether to show a progress bar. By default, for long work in a terminal or notebook.
         """
         checked = texts_of(texts, None).texts
         if len(checked) == 1:
-            return self._run(self._tokens(checked), self._quick_session())
+            return self._run(self._tokens(checked), self._threaded_session())
         out = np.empty((len(checked), self.dim), np.float32)
         show = False if progress is None and len(checked) < _LONG_WORK else progress
         with (
@@ -133,13 +149,13 @@ class SentenceEncoder:
     def __reduce__(self) -> Any:
         return type(self), tuple(parameters_of(self).values())
 
-    def _quick_session(self) -> Any:
-        """Many texts go fastest with a batch for each core, but one needs several to itself."""
+    def _threaded_session(self) -> Any:
+        """For a single text. Many texts go faster with a batch and a thread for each core."""
         if (threads := min(cores(), _MOST_THREADS)) == 1:
             return self._session
-        if os.getpid() not in self._quick_sessions:  # a fork leaves its threads behind
-            self._quick_sessions[os.getpid()] = _open(self.files, threads)
-        return self._quick_sessions[os.getpid()]
+        if os.getpid() not in self._threaded_sessions:  # a fork has none of its parent's threads
+            self._threaded_sessions[os.getpid()] = _open(self.files, threads)
+        return self._threaded_sessions[os.getpid()]
 
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         # The tokenizer refuses half of a surrogate pair, as a text that was cut may end with.

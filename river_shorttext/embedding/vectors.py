@@ -108,26 +108,45 @@ class WordVectors:
 
     @classmethod
     def from_gensim(cls, model: Any) -> Self:
-        """Copy gensim's `KeyedVectors`, or a model. One trained with `hs=1` brings its tree."""
+        """Copy the vectors out of gensim.
+
+        Parameters
+        ----------
+        model
+            `KeyedVectors`, or a model. One that was trained with `hs=1` brings its tree.
+        """
         return cls(*word2vec.unpack(model))
 
     @classmethod
     def from_file(
         cls, path: str | os.PathLike[str], *, limit: int | None = None, encoding: str = "utf-8"
     ) -> Self:
-        """Read word2vec text or binary, GloVe or fastText `.vec`, up to `limit` words.
+        """Read word2vec text or binary, GloVe or fastText `.vec`.
 
-        The file may be compressed with gzip, bzip2, xz or Zstandard.
+        Parameters
+        ----------
+        path
+            The file, which may be compressed with gzip, bzip2, xz or Zstandard.
+        limit
+            The most words to read.
+        encoding
+            The encoding of the words.
         """
         return cls(*vector_files.read(path, limit, encoding))
 
     @classmethod
     def from_pretrained(cls, name: str | os.PathLike[str], *, revision: str | None = None) -> Self:
-        """Take the token table of a sentence-transformers or model2vec model. Needs `hub`.
+        """Take the token table of a sentence-transformers or model2vec model.
 
-        `name` is a folder, or a name on the Hugging Face Hub such as
-        `"sentence-transformers/all-MiniLM-L6-v2"`. Once cached, a model loads without the network.
-        `revision` pins a branch, tag or commit on the Hub.
+        It needs the `hub` extra. Once cached, a model loads without the network.
+
+        Parameters
+        ----------
+        name
+            A folder, or a name on the Hugging Face Hub such as
+            `"sentence-transformers/all-MiniLM-L6-v2"`.
+        revision
+            A branch, tag or commit on the Hub.
         """
         source = hub.Source(name, revision, "for a file of vectors, use from_file")
         words, matrix, tokenizer = token_table.read(source)
@@ -139,6 +158,7 @@ class WordVectors:
 
     @property
     def words(self) -> tuple[str, ...]:
+        """The vocabulary, in the order of the rows of `matrix`."""
         return self._words
 
     @property
@@ -148,14 +168,17 @@ class WordVectors:
 
     @property
     def tree(self) -> tuple[Array, ...]:
+        """The arrays of the hierarchical softmax. Without one, it has no nodes."""
         return tuple(self._tree)
 
     @property
     def tokenizer(self) -> str | None:
+        """The Hugging Face tokenizer as JSON, or `None` for whole words."""
         return self._tokenizer
 
     @property
     def dim(self) -> int:
+        """The length of each vector."""
         return int(self._matrix.shape[1])
 
     def __len__(self) -> int:
@@ -182,6 +205,8 @@ class WordVectors:
     def __reduce__(self) -> Any:
         return type(self), tuple(parameters_of(self).values())
 
+    # What follows is for this package.
+
     def means_of(self, texts: list[str], scale: float = 0.0) -> Floats:
         """`encode` for checked texts, at the length `scale` unless that is 0."""
         out = np.empty((len(texts), self.dim))
@@ -189,11 +214,13 @@ class WordVectors:
         return out
 
     def row_of(self, word: str) -> int:
+        """The row of `matrix` that the word matches, or UNKNOWN."""
         rows = self.cutter.cut([word]).texts.units["row"]
         return int(rows[0]) if len(rows) == 1 else UNKNOWN
 
     @functools.cached_property
     def lengths(self) -> Array:
+        """Each vector's Euclidean norm."""
         lengths: Array = np.sqrt(np.einsum("ij,ij->i", self._matrix, self._matrix))
         return lengths
 

@@ -22,7 +22,7 @@ _MAX_SENTENCE = 10_000  # gensim ignores the words after this many
 
 
 class EmptyVocabularyError(ValueError):
-    pass
+    """Too few words recur for vectors to be trained."""
 
 
 def train(

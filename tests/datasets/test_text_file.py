@@ -6,6 +6,7 @@ import json
 import lzma
 import tracemalloc
 
+import numpy as np
 import openpyxl
 import pyarrow
 import pyarrow.parquet
@@ -203,6 +204,11 @@ def test_a_label_gets_composed_accents_unless_the_model_has_it_otherwise(saved):
     content = "text,label\na,cafe\u0301\nb,café\n"
     assert [y for _, y in saved("a.csv", content)] == ["café"] * 2
     assert [y for _, y in saved("a.csv", content, classes=["cafe\u0301"])] == ["cafe\u0301"] * 2
+
+
+def test_classes_may_be_an_array(saved):
+    rows = saved("a.csv", "text,label\na,2\nb,1.0\n", classes=np.array([1, 2]))
+    assert [(y, type(y)) for _, y in rows] == [(2, int), (1, int)]
 
 
 def test_a_json_array_may_be_one_huge_line(saved):

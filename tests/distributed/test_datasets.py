@@ -159,7 +159,7 @@ def test_a_lost_worker_costs_no_row_and_counts_none_twice(monkeypatch, tmp_path)
         return merge(replica, is_last, *shards)
 
     monkeypatch.setattr(ranges, "_merge", fatal)
-    monkeypatch.setattr(driver, "_WORTH_RANGES", 1000)
+    monkeypatch.setattr(driver, "_MIN_RANGES_ROWS", 1000)
     monkeypatch.setattr(driver, "_SPAN", 1000)
     with distributed.Sharded(bayes()) as sharded:
         for each in local, sharded:
