@@ -59,6 +59,7 @@ nav:
       - docs/evaluating.md
       - docs/datasets.md
       - docs/tuning.md
+      - docs/scikit-learn.md
   - Running it:
       - docs/command-line.md
       - docs/serving.md
@@ -71,6 +72,7 @@ nav:
       - docs/api/evaluate.md
       - docs/api/datasets.md
       - docs/api/tuning.md
+      - docs/api/sklearn.md
       - docs/api/serve.md
       - docs/api/distributed.md
   - More:

@@ -1,7 +1,6 @@
 """The tutorial runs, and the reference is whole. `.ci/site` checks the links."""
 
 import doctest
-import importlib
 import inspect
 import pkgutil
 import re
@@ -12,6 +11,7 @@ import pytest
 import yaml
 
 import river_shorttext as rst
+from river_shorttext import sklearn
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -76,9 +76,7 @@ def test_the_reference_has_every_public_name(reference):
             found = getattr(module, name)
             yield from names_in(found) if inspect.ismodule(found) else [(name, found)]
 
-    modules = [rst]
-    if (ROOT / "river_shorttext/sklearn.py").exists():
-        modules.append(importlib.import_module("river_shorttext.sklearn"))
+    modules = rst, sklearn
     listed = [thing for thing, _ in reference]
     assert [name for each in modules for name, found in names_in(each) if found not in listed] == []
 
