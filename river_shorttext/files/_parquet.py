@@ -86,11 +86,11 @@ def _as_arrow(part: Labelled) -> Any:
     if part.table.format == "parquet":
         columns = pyarrow.Table.from_batches([b.original[: b.size] for b in part.batches])
     else:
-        positions = range(len(part.columns))
-        if part.table.format in ("jsonl", "fasttext"):
-            own = list(map(part.values, positions))
-        else:
+        positions, [first, *others] = range(len(part.columns)), part.batches
+        if first.strings and not others:
             own = [part.strings(position).cast(pyarrow.string()) for position in positions]
+        else:
+            own = list(map(part.values, positions))
         columns = pyarrow.table(own, part.distinct_columns())
     classes = pyarrow.array(part.classes or [""])
     for name, answer in zip(part.added, part.answers, strict=True):

@@ -15,10 +15,14 @@ Strings: TypeAlias = Any  # a `pyarrow.LargeStringArray` without nulls
 # Arrays are made from buffers here, because `pyarrow.array` would import pandas.
 
 
-def of(texts: Iterable[str]) -> Strings:
+def of(texts: list[str]) -> Strings:
     """Half of an emoji, which UTF-8 cannot hold, becomes an escape as in JSON."""
-    encoded = [text.encode("utf-8", "backslashreplace") for text in texts]
-    return cut(b"".join(encoded), offsets_of(ints_from(map(len, encoded), len(encoded))))
+    pieces: list[Any] = texts
+    if (whole := "".join(texts)).isascii():
+        data = whole.encode()
+    else:
+        data = b"".join(pieces := [text.encode("utf-8", "backslashreplace") for text in texts])
+    return cut(data, offsets_of(ints_from(map(len, pieces), len(pieces))))
 
 
 def cut(data: bytes, offsets: Ints) -> Strings:

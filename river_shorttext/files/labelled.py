@@ -86,7 +86,7 @@ class Labelled:
         if first.strings and not others and (ready := first.strings(position)) is not None:
             return ready
         values = self.values(position)
-        return _strings.of(values if set(map(type, values)) == {str} else map(as_cell, values))
+        return _strings.of(values if set(map(type, values)) == {str} else [*map(as_cell, values)])
 
     def listed(self, answer: Answer) -> list[Any]:
         """A column of answers as Python's values."""

@@ -84,7 +84,7 @@ def _answers(classes: Strings, delimiter: str, answer: Answer, end: str) -> Stri
 @functools.cache
 def _decimals(end: str) -> Strings:
     """Looking a number up is several times faster than formatting it."""
-    return _strings.of(f"{step / STEPS:.4f}{end}" for step in range(STEPS + 1))
+    return _strings.of([f"{step / STEPS:.4f}{end}" for step in range(STEPS + 1)])
 
 
 def _own_cells(part: Labelled, delimiter: str) -> Strings:
@@ -111,7 +111,7 @@ def _as_read(data: bytes, width: int, delimiter: str) -> Strings:
         if found := _cells.split(own, delimiter, width, quoted=True):
             cells = found.strings()
         else:  # one has a quote inside a bare cell
-            cells = _strings.of(chain(*csv.reader(lines.to_pylist(), delimiter=delimiter)))
+            cells = _strings.of([*chain(*csv.reader(lines.to_pylist(), delimiter=delimiter))])
         return _strings.joined_runs(_escaped(unguarded_strings(cells), delimiter), width, delimiter)
 
     lines = _strings.spans(data, np.append(0, ends[:-1] + 1), ends)
