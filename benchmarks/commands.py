@@ -97,14 +97,14 @@ def files():
         reviews = stream("nsmc_ko")
         yield from compared("nsmc_ko", reviews, ["csv"])
         formats = ["tsv", "csv.gz", "csv.zst", "jsonl", "parquet", "txt"]
-        yield from compared("200,000 of nsmc_ko", reviews[:200_000], formats)
-        yield from compared("20,000 of nsmc_ko", reviews[:20_000], ["xlsx"])
+        yield from compared("100,000 of nsmc_ko", reviews[:100_000], formats)
+        yield from compared("10,000 of nsmc_ko", reviews[:10_000], ["xlsx"])
         yield from compared("sentiment140_100k", stream("sentiment140_100k"), ["csv"])
         tagged = pd.DataFrame(tags.split("goemotions")[0], columns=["text", "tags"])
         yield from compared(
             "tags of goemotions", tagged, ["csv", "jsonl"], rst.ShortTextTagger, ["--tags"]
         )
-        titles = stream("reddit_titles")[:100_000]
+        titles = stream("reddit_titles")[:50_000]
         titles.insert(1, "body", titles.text[::-1].tolist())
         make = functools.partial(rst.ShortTextClassifier, on=["text", "body"])
         options = "--text", "text", "--text", "body"

@@ -69,10 +69,10 @@ def _parse(source: Source, block: Block, unit: str, columns: list[str]) -> Itera
         return list(map(dict.get, records, repeat(columns[position])))
 
     data = block.encoded()
-    try:  # msgspec is several times quicker, and stricter
+    try:  # msgspec is several times quicker
         pieces: Iterable[list[Any]] = [list(map(_parse_strictly, data.split(b"\n")[:-1]))]
         numbers: Sequence[int] = range(block.line, block.line + len(data))
-    except (ValueError, RecursionError):  # a blank line, NaN, half an emoji or a mistake
+    except (msgspec.DecodeError, ValueError, RecursionError):  # it also refuses blank lines and NaN
         lines = {number: line for number, line in block.lines() if line.strip()}
         pieces, numbers = until_bad(map(parse, lines, lines.values())), list(lines)
         data = Block(block.line, "\n".join(lines.values())).encoded()
