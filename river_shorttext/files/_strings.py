@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow
 from pyarrow import compute
 
-from river_shorttext.core.arrays import Array, Ints, ints_from, offsets_of
+from river_shorttext.core.arrays import Array, Ints, offsets_of
 
 Strings: TypeAlias = Any  # a `pyarrow.LargeStringArray` without nulls
 
@@ -22,7 +22,7 @@ def of(texts: list[str]) -> Strings:
         data = whole.encode()
     else:
         data = b"".join(pieces := [text.encode("utf-8", "backslashreplace") for text in texts])
-    return cut(data, offsets_of(ints_from(map(len, pieces), len(pieces))))
+    return cut(data, offsets_of(np.fromiter(map(len, pieces), np.int64, len(pieces))))
 
 
 def cut(data: bytes, offsets: Ints) -> Strings:
