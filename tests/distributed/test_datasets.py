@@ -105,9 +105,9 @@ def test_records_grouped_by_label_are_learnt_as_well_as_locally(dataset, classes
     )
     train = train.assign(label=labels).sort_values("label")
     local = rst.ShortTextClassifier(on=["subject", "body"], metadata=["tier"])
+    local.learn_many(train, train.label)  # first, or each worker would compile the kernels
     with distributed.Sharded(local.clone()) as sharded:
         sharded.learn_many(dataset(**train), "label")
-    local.learn_many(train, train.label)
     right = accuracy(sharded.model, test, truth)
     assert right == pytest.approx(accuracy(local, test, truth), abs=0.025)
     assert sharded.model.predict_proba_many(test).max(axis=1).mean() == pytest.approx(
