@@ -92,11 +92,16 @@ def against_optuna():
 
 def regularisation():
     train, test = split(rows_of("sentiment140_100k"))
-    tuned = [tuning.tune(ftrl(), REGULARISATION, train, "bso", seed=s).best_model for s in range(5)]
+    tuned = [
+        tuning.tune(ftrl(), REGULARISATION, train, "im-bso", seed=s).best_model for s in range(5)
+    ]
     scores = [held_out(trained(model, train), test) for model in tuned]
     rows = [
         ["Defaults", percent(held_out(trained(ftrl(), train), test), 2)],
-        ["l1 and l2 tuned by BSO", f"{percent(np.mean(scores), 2)} ± {percent(np.std(scores), 2)}"],
+        [
+            "l1 and l2 tuned by IM-BSO",
+            f"{percent(np.mean(scores), 2)} ± {percent(np.std(scores), 2)}",
+        ],
     ]
     table("Logistic regression on sentiment140_100k", ["Model", "Held-out accuracy"], rows)
 
@@ -121,7 +126,7 @@ def weights():
 def with_smoothing(train, seed):
     space = {"WeightedNB": {"alpha": tuning.LogUniform(0.01, 10)}}
     return trained(
-        tuning.tune(bayes(), space, train, budget=20, seed=seed).best_model, train
+        tuning.tune(bayes(), space, train, "qga", budget=20, seed=seed).best_model, train
     ).predict_many
 
 
