@@ -124,8 +124,8 @@ VARIANTS = {
     "without feature weights": without_feature_weights,
     "without head starts": lambda: without("HeadStart"),
     "without the short memory": lambda: without("ShortMemory"),
-    "without rerouting": lambda: without("Rerouting"),
-    "without that or selection": lambda: without("Rerouting", "Selection"),
+    "without rerouting": lambda: without("Rerouting", "SureMistakes"),
+    "without that or selection": lambda: without("Rerouting", "SureMistakes", "Selection"),
     "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
     "Complement Bayes, alpha 0.3": lambda: rst.Ngrams() | rst.WeightedNB(0.3, complement=True),
 }
@@ -146,5 +146,22 @@ def ablation():
     table("Ablation", header, itertools.starmap(row, VARIANTS.items()))
 
 
+def corrections():
+    """The suite's mean and worst, with seeds that played no part in choosing defaults."""
+    runs = list(itertools.product(SUITE, (11, 12, 13)))
+    models = {
+        "ShortTextClassifier": without,
+        "without the test of sure mistakes": lambda: without("SureMistakes"),
+        "`Ngrams \\| FTRLOneVsRest`": lambda: rst.Ngrams() | rst.FTRLOneVsRest(),
+    }
+
+    def cell(make, change):
+        scores = [scenarios.amid_corrections(make(), *load(n), seed, change) for n, seed in runs]
+        return f"{percent(np.mean(scores))} ({percent(min(scores), 0)})"
+
+    rows = ([name, *(cell(m, c) for c in scenarios.CHANGES.values())] for name, m in models.items())
+    table("Changes amid corrections", ["Model", *scenarios.CHANGES], rows)
+
+
 if __name__ == "__main__":
-    main(suite, change, feedback, ablation)
+    main(suite, change, feedback, corrections, ablation)

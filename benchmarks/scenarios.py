@@ -111,6 +111,29 @@ def rare_class_error(model, texts, labels, seed):
     return evaluate.prequential(stream, model).calibration_error
 
 
+def amid_corrections(model, texts, labels, seed, change):
+    """`change(a, b)` relabels two common classes, and from then on only mistakes are sent.
+
+    Accuracy on the next 2,000 rows.
+    """
+    rng, rows = random.Random(seed), list(zip(texts, labels, strict=True))
+    rng.shuffle(rows)
+    common = [label for label, _ in collections.Counter(labels).most_common(6)]
+    new_labels, mistakes = change(*rng.sample(common, 2)), 0
+    model.learn_many(*zip(*rows[:CHANGE], strict=True))
+    for text, label in rows[CHANGE : CHANGE + 2000]:
+        if model.predict_one(text) != (label := new_labels.get(label, label)):
+            model.learn_one(text, label)
+            mistakes += 1
+    return 1 - mistakes / 2000
+
+
+CHANGES = {
+    "none": lambda a, b: {},
+    "swap": lambda a, b: {a: b, b: a},
+    "merge": lambda a, b: {a: b},
+    "rename": lambda a, b: {a: "renamed"},
+}
 REBUILT = swap, rename_and_merge, regroup, new_class, burst, sorted_by_label
 # The stream that each fixed scenario runs on, and its score.
 FIXED = {

@@ -16,6 +16,7 @@ from river_shorttext.blend.rerouting import Rerouting
 from river_shorttext.blend.selection import Selection
 from river_shorttext.blend.short_memory import ShortMemory
 from river_shorttext.blend.shortcut import Shortcut
+from river_shorttext.blend.sure_mistakes import SureMistakes
 from river_shorttext.blend.watch import Watch, newness
 from river_shorttext.blend.weights import Weights
 from river_shorttext.core.arrays import Array
@@ -65,7 +66,7 @@ from river_shorttext.store.statistics import Statistic
 from river_shorttext.text._records import Layout, sections
 
 EXPERTS = Prior, Multinomial, Complement, Linear, Vector
-_GUARDS = Weights, Repeats, Rerouting, Selection, Novelty, ShortMemory, Watch
+_GUARDS = Weights, Repeats, Rerouting, Selection, SureMistakes, Novelty, ShortMemory, Watch
 _FIRST_STAGE = *_GUARDS, Counts, *EXPERTS, HeadStart, Mixer
 # With an encoder, the first stage reads only n-grams, so that it can answer alone.
 _SECOND_STAGE = Shortcut, Space, NgramBlend, Centroids, Neighbours, Vector, Prior, Mixer
@@ -169,6 +170,7 @@ def _run(
             # A linear expert could not take a guess back, and would be slow to unlearn it.
             now.mixed, now.fairness = step.source != GUESSED, is_first_sight
             now.suspicion = now.mistake = now.caution = now.prior_caution = 0
+            now.new_meaning, now.is_orphan, now.repeats_label = -1, False, False
             _judge(parts, turn)
             _learn(parts, turn)
     return stop

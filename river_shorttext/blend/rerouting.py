@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from river_shorttext.blend.routes import checked
-from river_shorttext.blend.selection import CALM, CHOSEN_ROWS, NOISY, VERDICT
+from river_shorttext.blend.selection import CALM, CHOSEN_ROWS, NOISY, ONLY_MISTAKES, VERDICT
 from river_shorttext.core.arrays import Array, Floats
 from river_shorttext.core.compiling import inline
 from river_shorttext.experts.turn import ANSWER, SPARE, Turn
@@ -93,10 +93,8 @@ class Rerouting(NamedTuple):
             turn.scores[turn.now.blend],
             self.routes[: turn.state.route_count],
         )
-        now.answer, is_rerouted = (
-            _label_of(routes, now.top),
-            _label_of(routes, now.label) != now.label,
-        )
+        now.answer, heir = _label_of(routes, now.top), _label_of(routes, now.label)
+        is_rerouted = heir != now.label
         now.confidence = blend[now.answer]
         for route in routes:
             source, label = int(route[0]), int(route[1])
@@ -107,6 +105,7 @@ class Rerouting(NamedTuple):
                 is_likelier = now.target == now.label or blend[source] > blend[now.target]
                 if is_rerouted and label == now.label and is_likelier:
                     now.target = source
+        now.is_orphan = is_rerouted and now.target == now.label and heir == now.answer
         # While the evidence grows, the model must hold still or it would fade.
         evidence = turn.table.totals[turn.state.evidence, now.top]
         if now.informed and evidence <= _ENOUGH:
@@ -128,13 +127,19 @@ class Rerouting(NamedTuple):
         comparable, label = state.untested <= 40 + state.tests / 10, now.answer
         if not comparable or (state.surprise < _NO_SURPRISE / 2 and state.changing <= 0):
             totals[state.evidence, top] = 0
-        plausible = mostly_right > 0.9 or state.surprise > ENOUGH_SURPRISE or state.changing > 0
+        plausible = mostly_right > 0.9 or state.surprise > ENOUGH_SURPRISE
+        plausible |= state.changing > 0 and state.habits[ONLY_MISTAKES] < 0.5
         # No choice of rows brings a new label.
         known, rival = totals[state.tested], int(totals[state.rival, top])
         plausible &= state.verdict != CHOSEN_ROWS or known[rival] < known[top] / 10
         if totals[state.evidence, top] > _ENOUGH and plausible and state.owed < FEW_OWED:
             label, totals[state.evidence, top] = int(totals[state.rival, top]), 0
             state.changing = _PLAUSIBLE_FOR
+        if now.new_meaning >= 0:
+            label, totals[state.evidence, top] = now.new_meaning, 0
+            state.changing, state.untested = _PLAUSIBLE_FOR, min(state.untested, state.tests / 10)
+        if label != now.answer and (now.new_meaning >= 0 or state.habits[ONLY_MISTAKES] > 0.5):
+            state.owed = state.surprise = 0  # they were about this change, and nothing renews them
         undecidable = state.owed > _MANY_OWED or not comparable
         if undecidable and state.surprise > ENOUGH_SURPRISE * comparable:
             # Something has changed, but these rows cannot show what. Let the experts relearn it.

@@ -24,7 +24,7 @@ _TRUST, _GUESS, _DROPPED = np.array(
         (0.03, 0, 0),  # only mistakes
     ]
 ).T.copy()
-CALM, NOISY, UPSET, _MOSTLY_MISTAKES, _, _MISTAKES = range(6)
+CALM, NOISY, UPSET, _MOSTLY_MISTAKES, _, _MISTAKES, _, ONLY_MISTAKES = range(8)
 HABITS = Statistic("habits", first=[0.93] + [0.01] * 7, shards="mean")  # their probabilities
 # What the short memory finds of a run of mistakes: that the rows were chosen, or drawn blind.
 UNDECIDED, CHOSEN_ROWS, BLIND_ROWS = range(3)
@@ -109,7 +109,8 @@ def _observe(turn: Turn) -> None:
     per_row = 1 / (line_sum(table, rows) + (table.classes + 1) / 2)
     # A rare label may just have become common, as when a class is renamed.
     chance = max((rows[now.target] + 0.5) * per_row, 0.25) if table.classes > 1 else 0.5
-    ratio = 1 - _SAME_LABEL + (now.label == state.last_label) * _SAME_LABEL / chance
+    now.repeats_label = now.label == state.last_label
+    ratio = 1 - _SAME_LABEL + now.repeats_label * _SAME_LABEL / chance
     state.label_run, state.last_label = run_after(state.label_run, ratio), now.label
     table.totals[state.tested, now.target] += now.fairness * now.weight * (table.classes > 1)
     if not now.is_test:

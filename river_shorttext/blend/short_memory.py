@@ -9,6 +9,7 @@ from river_shorttext.blend.selection import (
     CHOSEN_ROWS,
     HABITS,
     NOISY,
+    ONLY_MISTAKES,
     UNDECIDED,
     UPSET,
     VERDICT,
@@ -143,7 +144,7 @@ class ShortMemory(NamedTuple):
             is_known = state.tests > FIRST_ROWS / 2 and state.rows_learnt > FIRST_ROWS
             if state.excess > _WAKING and is_known and _fits(self, turn):
                 _wake(self.recent_counts, turn)
-        elif _fits(self, turn):
+        elif _fits(self, turn) and now.new_meaning < 0:  # a new route outdates what it has heard
             _listen(self.recent_counts, turn, weight)
         else:
             state.alertness = ASLEEP
@@ -243,7 +244,9 @@ def _listen(counts: Array, turn: Turn, weight: float) -> None:
     if state.alertness == SPEAKING:
         fairness, weight = firm(habits[CALM] + habits[NOISY] + habits[UPSET]), weight * now.mixed
         observe_answer(habits, revised[top], 1 / table.classes, now.label != top)
-        state.gain += (math.log(gain) - state.gain) * _GAIN_RATE * weight * fairness
+        # If the blend is as right as ever on the memory's mistakes, it needs no help.
+        rate = _GAIN_RATE * weight * max(fairness, firm(state.habits[CALM]))
+        state.gain += (math.log(gain) - state.gain) * rate
         state.alertness = SPEAKING if state.gain > _LEAST_GAIN else ASLEEP
     else:
         _weigh_proof(turn, gain, weight)
@@ -279,7 +282,9 @@ def _weigh_proof(turn: Turn, gain: float, weight: float) -> None:
     # Chosen rows slowly skew the blend, and then no way explains them well. A change shows soon.
     state.unfair_rows += 1 - turn.now.fairness
     state.alertness = LISTENING if state.excess else ASLEEP
-    if own > _ENOUGH + (state.unfair_rows / _PATIENCE) ** 2 and turn.now.mixed > 0.5:
+    # From mistakes alone it would learn that every answer is wrong.
+    is_balanced = turn.now.mixed > 0.5 and state.habits[ONLY_MISTAKES] < 0.5
+    if own > _ENOUGH + (state.unfair_rows / _PATIENCE) ** 2 and is_balanced:
         state.alertness = SPEAKING
     state.verdict = BLIND_ROWS if best > _CLEAR else CHOSEN_ROWS if best < -_CLEAR else UNDECIDED
     state.gain = _FIRST_GAIN

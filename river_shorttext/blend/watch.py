@@ -126,7 +126,15 @@ class Watch(NamedTuple):
         is_sample = state.habits[CALM] + state.habits[NOISY] > 0.9 and state.answer_run < 0.5
         is_sample |= state.surprise > ENOUGH_SURPRISE and state.owed < FEW_OWED
         is_sample |= state.changing > 0 or state.verdict == BLIND_ROWS
-        if now.is_test and (now.label != now.answer or totals[state.claim, now.top]):
+        if now.new_meaning >= 0:
+            if (
+                totals[state.heir, now.top] != now.new_meaning + 1
+                or not totals[state.claim, now.top]
+            ):
+                totals[state.claimed_since, now.top] = state.rows_learnt - 1
+            totals[state.heir, now.top] = now.new_meaning + 1
+            _settle_claim(self.findings, turn, now.top, now.answer, math.inf)
+        elif now.is_test and (now.label != now.answer or totals[state.claim, now.top]):
             _weigh_claim(self.findings, turn, is_sample and state.verdict != CHOSEN_ROWS)
         is_sample &= state.verdict != CHOSEN_ROWS or state.drifting > 0
         if is_sample:

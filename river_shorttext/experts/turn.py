@@ -59,6 +59,9 @@ NOW = np.dtype(
         ("weight", np.float64),  # relative to the others
         ("is_news", np.bool_),  # whether the text is new, or has a new label
         ("is_test", np.bool_),  # whether it is new, and could have been answered right
+        ("repeats_label", np.bool_),  # whether the new text before it had the same label
+        ("is_orphan", np.bool_),  # whether routes have merged the label into this very answer
+        ("new_meaning", np.int64),  # a label to which the answer is to be rerouted, or -1
         # The rest are from 0 to 1.
         ("suspicion", np.float64),  # that the answer has changed its meaning
         ("mixed", np.float64),  # that the row is not part of a run

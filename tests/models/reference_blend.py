@@ -173,9 +173,12 @@ class Meanings:
         comparable = habits.untested <= 40 + tests / 10
         if not comparable or (self.surprise < -15 and self.changing <= 0):
             self.evidence[top] = 0
-        plausible = mostly_right > 0.9 or self.surprise > 10 or self.changing > 0
+        plausible = mostly_right > 0.9 or self.surprise > 10
+        plausible |= self.changing > 0 and habits.belief[7] < 0.5
         if self.evidence[top] > 16 and plausible and self.owed < 0.3:
             self.label[top], self.evidence[top], self.changing = self.heir[top], 0, 1000
+            if habits.belief[7] > 0.5:
+                self.owed = self.surprise = 0
         if (comparable and self.owed > 4 and self.surprise > 10) or (
             not comparable and self.surprise > 0
         ):

@@ -171,3 +171,36 @@ def test_it_holds_through_corrections_and_bursts_and_then_sleeps():
     assert model.feature_table["alertness"] == ASLEEP
     assert not len(model.learnt_state()["arrays"]["recent_counts"])
     assert accuracy(model, TEST) > before - 0.01
+
+
+def corrected(model, rows):
+    for x, y in rows:
+        if model.predict_one(x) != y:
+            model.learn_one(x, y)
+    return model
+
+
+@pytest.mark.parametrize("earlier", [0, 2000], ids=["at once", "after many corrections"])
+@pytest.mark.parametrize("meanings", [{0: 1, 1: 0}, {0: 1}], ids=["swap", "merge"])
+def test_a_change_of_meaning_is_found_from_corrections_alone(meanings, earlier):
+    model = corrected(taught(rows_of(CHANGE)), rows_of(earlier, 3))
+    before = accuracy(model, rows_of(1000, 2))
+    corrected(model, rows_of(1500, 1, label=lambda y: meanings.get(y, y)))
+    assert model.relabelled == meanings
+    assert accuracy(model, rows_of(1000, 2, label=lambda y: meanings.get(y, y))) > before - 0.02
+    assert {(drift.kind, frozenset(drift.classes)) for drift in model.drifts} == {
+        ("labels changed meaning", frozenset({0, 1}))
+    }
+
+
+@pytest.mark.parametrize("least", [0, 0.6, 0.8])
+def test_a_list_of_sure_mistakes_changes_no_meaning(least):
+    model, rows = taught(rows_of(CHANGE)), rows_of(8000, 1)
+    answers = model.predict_proba_many([x for x, _ in rows])
+    chosen = [
+        (x, y)
+        for (x, y), shares in zip(rows, answers, strict=True)
+        if max(shares.values()) > max(shares[y], least)
+    ]
+    assert len(chosen) > 100
+    assert taught(chosen, model).relabelled == {}

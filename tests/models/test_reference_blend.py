@@ -17,7 +17,7 @@ def rows_of(count, classes=4, seed=0):
 
 def assert_alike(rows, classes, vectors=None, only_mistakes_from=None):
     model = rst.ShortTextClassifier(vectors=vectors)
-    model.assemble(PARTS.keys() - {"ShortMemory"}, model.recipe)  # see test_events.py
+    model.assemble(PARTS.keys() - {"ShortMemory", "SureMistakes"}, model.recipe)  # see test_events
     table = vectors and dict(zip(vectors.words, vectors.matrix.astype(float), strict=True))
     reference = ReferenceBlend(classes, table)
     for at, (x, y, w) in enumerate(rows):
