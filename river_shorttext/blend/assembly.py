@@ -10,13 +10,14 @@ Beside its compiled methods, a part may have any of these:
     grown_up         The part with the `room` in bytes that a very young model does without.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from river_shorttext.blend import parts, routes
 from river_shorttext.core.arrays import Array, Floats, Ints
+from river_shorttext.core.compiling import EntryPoints
 from river_shorttext.core.state import check_shapes
 from river_shorttext.embedding.embedder import Embedder
 from river_shorttext.experts.turn import VOTES
@@ -42,7 +43,7 @@ class Assembly:
         kept += sum(part.room for part in self.parts if hasattr(part, "room"))
         self.is_young = True
         self.table = FeatureTable(statistics, np.float32, megabytes, self.dim, cached + kept)
-        self.kernel: Callable[..., int] = self.kit.kernel_for(tuple(map(type, self.parts)))
+        self.kernel: EntryPoints = self.kit.kernel_for(tuple(map(type, self.parts)))
 
     @property
     def routes(self) -> Floats:

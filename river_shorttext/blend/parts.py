@@ -1,7 +1,7 @@
 """Which parts make up the blend, and the kernel that gives each its turn."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from river_shorttext.blend.sure_mistakes import SureMistakes
 from river_shorttext.blend.watch import Watch, newness
 from river_shorttext.blend.weights import Weights
 from river_shorttext.core.arrays import Array
-from river_shorttext.core.compiling import fixed_by_first_call, kernel_by_dtype
+from river_shorttext.core.compiling import EntryPoints, kernel_by_dtype
 from river_shorttext.core.intrinsics import method
 from river_shorttext.core.lanes import LANES, double, store
 from river_shorttext.experts.centroids import Centroids
@@ -107,9 +107,9 @@ def is_sure(step: Step) -> bool:
 
 
 @functools.cache
-def kernel_for(kinds: tuple[type, ...]) -> Callable[..., int]:
+def kernel_for(kinds: tuple[type, ...]) -> EntryPoints:
     """The kernel is compiled for each choice of parts."""
-    return fixed_by_first_call(_run)
+    return EntryPoints(_run)
 
 
 @kernel_by_dtype

@@ -69,6 +69,7 @@ def tune(
         if model_path is not None:
             texts, labels = zip(*rows, strict=True)
             models.view_of(result.best_model).learner.learn_many(texts, labels)
+            models.keep_name_of_text(models.view_of(result.best_model), source)
             rst.save(result.best_model, model_path)
             printing.note(f"Saved the best model, trained on every row, to {model_path}.")
 

@@ -1,6 +1,5 @@
 """Names for the array types that kernels exchange."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,8 @@ Ids = NDArray[np.uint64]
 Ints = NDArray[np.int64]
 Codes = NDArray[np.uint32]  # Unicode code points
 
-_CACHE_LINE, _HUGE_PAGE = 64, 2**21
-_PIECE = 2**16
+HUGE_PAGE = 2**21
+_CACHE_LINE = 64
 
 
 def aligned_empty(size: int, dtype: DTypeLike) -> Array:
@@ -22,7 +21,7 @@ def aligned_empty(size: int, dtype: DTypeLike) -> Array:
     NumPy asks Linux for huge pages from 4 MB on. They are far quicker to fill than small ones.
     """
     itemsize = np.dtype(dtype).itemsize
-    step = (_HUGE_PAGE if size * itemsize >= _HUGE_PAGE // 2 else _CACHE_LINE) // itemsize
+    step = (HUGE_PAGE if size * itemsize >= HUGE_PAGE // 2 else _CACHE_LINE) // itemsize
     memory: Array = np.empty((-(-size // step) + 1) * step, dtype)
     return memory[-memory.ctypes.data // itemsize % step :][:size]
 
@@ -31,14 +30,6 @@ def with_reserve(view: Array) -> Array:
     """A view, extended to the end of the array that it was cut from."""
     whole = view if view.base is None else view.base
     return whole[(view.ctypes.data - whole.ctypes.data) // view.itemsize :]
-
-
-def ints_from(numbers: Iterator[int], count: int) -> Ints:
-    """`np.fromiter`, in pieces so that it lets other threads run."""
-    if count <= _PIECE:
-        return np.fromiter(numbers, np.int64, count)
-    sizes = (min(count - start, _PIECE) for start in range(0, count, _PIECE))
-    return np.concatenate([np.fromiter(numbers, np.int64, size) for size in sizes])
 
 
 def offsets_of(sizes: Array) -> Ints:

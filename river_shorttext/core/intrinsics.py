@@ -1,4 +1,4 @@
-"""What Numba lacks, written in LLVM: methods on tuples, and two hints to the processor."""
+"""What Numba lacks, written in LLVM: methods on tuples, Python's objects, and hints."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +8,15 @@ from numba import extending, types
 from numba.core import cgutils
 
 INT32 = ir.IntType(32)
+
+
+class _ObjectType(types.Opaque):  # type: ignore[misc]
+    """A reference to a Python object, or a null one."""
+
+
+OBJECT = _ObjectType("object")
+extending.register_model(_ObjectType)(extending.models.OpaqueModel)
+extending.unbox(_ObjectType)(lambda _, given, __: extending.NativeValue(given))
 
 
 def intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,6 +50,18 @@ def method(name: str) -> Callable[..., Any]:
     return intrinsic(call)
 
 
+@intrinsic
+def raise_if_failed(_: Any, result: Any) -> Any:
+    """Pass on the exception of a function of Python's C API, if it gave null or -1."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        failure = args[0].type(None if result == OBJECT else -1)
+        with builder.if_then(builder.icmp_signed("==", args[0], failure), likely=False):
+            context.call_conv.return_exc(builder)
+
+    return types.none(result), emit
+
+
 def address_of(context: Any, builder: Any, signature: Any, args: Any, reach: int) -> Any:
     """The address of `array[at]`, where `reach` elements are about to be used."""
     array = context.make_array(signature.args[0])(context, builder, args[0])
@@ -62,6 +83,18 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [address.type, INT32, INT32, INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [address, INT32(0), INT32(3), INT32(1)])
+
+    return types.none(array, at), emit
+
+
+@intrinsic
+def touch(_: Any, array: Any, at: Any) -> Any:
+    """Have the system provide the page of `array[at]`. Another thread may be writing there."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = address_of(context, builder, signature, args, 1)
+        zero = address.type.pointee(0)
+        builder.cmpxchg(address, zero, zero, "monotonic")  # a write that changes nothing
 
     return types.none(array, at), emit
 

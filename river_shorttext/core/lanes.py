@@ -24,6 +24,8 @@ LANES = 8
 Lanes = Any  # exists in compiled code only
 
 _POSITIONS = ir.Constant(ir.VectorType(INT32, LANES), list(range(LANES)))
+# Each adds up pairs of lanes from two values. Only the last crosses their halves, which is slow.
+_FOLDS = [([0, 2, 8, 10, 4, 6, 12, 14], 1)] * 2 + [([0, 1, 2, 3, 12, 13, 14, 15], 4)]
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
@@ -185,19 +187,17 @@ def totals(_: Any, array: Any, at: Any) -> Any:
     """The sum of each of the LANES runs of LANES numbers from `array[at]` on."""
     kind = _LanesType(array.dtype)
 
-    def halve(builder: Any, a: Any, b: Any, half: int) -> Any:
-        """Both hold runs of `2 * half` numbers. The result holds all those runs, half as long."""
-        lanes = ([i for i in range(2 * LANES) if i & half == side] for side in (0, half))
-        picks = (ir.Constant(_POSITIONS.type, side) for side in lanes)
-        return builder.fadd(*(builder.shuffle_vector(a, b, pick) for pick in picks))
+    def add(builder: Any, pair: list[Any], picks: list[int], step: int) -> Any:
+        sides = (ir.Constant(_POSITIONS.type, [at ^ side for at in picks]) for side in (0, step))
+        return builder.fadd(*(builder.shuffle_vector(*pair, side) for side in sides))
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address = address_of(context, builder, signature, args, LANES**2)
         first = builder.bitcast(address, kind.vector.as_pointer())
         sums = [builder.load(builder.gep(first, [INT32(run)]), align=4) for run in range(LANES)]
-        for half in (4, 2, 1):
+        for picks, step in _FOLDS:
             sums = [
-                halve(builder, sums[run], sums[run + 1], half) for run in range(0, len(sums), 2)
+                add(builder, sums[run : run + 2], picks, step) for run in range(0, len(sums), 2)
             ]
         return sums[0]
 

@@ -26,9 +26,9 @@ def new_lock() -> "threading.RLock":
 class Gate:
     """Lets any number of threads read, or the one that holds `lock` write. Neither can starve.
 
-    A writer says `with gate`, and a reader `with gate.reading()` or, where a microsecond counts,
-    `enter` and `leave`. Each side announces itself and then looks for the other, which the GIL
-    makes safe. Neither may enter twice.
+    A writer says `with gate`, and a reader `with gate.reading()`. Where a microsecond counts, they
+    call `shut` and `open`, or `enter` and `leave`. Each side announces itself and then looks for
+    the other, which the GIL makes safe. Neither may enter twice.
     """
 
     def __init__(self, lock: "threading.RLock") -> None:
@@ -48,8 +48,9 @@ class Gate:
             self.readers.add(thread)
 
     def leave(self) -> None:
-        self.readers.discard(thread := get_ident())
-        self.waiting.discard(thread)
+        self.readers.discard(get_ident())
+        if self.waiting:
+            self.waiting.discard(get_ident())
 
     @contextlib.contextmanager
     def reading(self) -> Iterator[None]:
@@ -59,15 +60,17 @@ class Gate:
         finally:
             self.leave()
 
-    def __enter__(self) -> None:
+    def shut(self) -> None:
         while self.waiting:
             time.sleep(_PAUSE)
         self._is_shut = True
         while self.readers:
             time.sleep(_PAUSE)
 
-    def __exit__(self, *_: object) -> None:
+    def open(self, *_: object) -> None:
         self._is_shut = False
+
+    __enter__, __exit__ = shut, open
 
 
 def _take_all() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -18,7 +19,7 @@ class Bar:
 
 @contextlib.contextmanager
 def progress_bar(title: str, total: float | None, show: bool | None = None) -> Iterator[Bar]:
-    """A bar that vanishes afterwards. By default it shows in terminals and notebooks only."""
+    """A bar that vanishes afterwards. By default it shows in terminals, and with ipywidgets."""
     from rich import console, progress
 
     stderr = console.Console(stderr=True)
@@ -32,6 +33,7 @@ def progress_bar(title: str, total: float | None, show: bool | None = None) -> I
         transient=show is None,
         redirect_stdout=False,
     )
-    shown = stderr.is_terminal or stderr.is_jupyter if show is None else show
+    can_draw = bool(find_spec("ipywidgets")) if stderr.is_jupyter else stderr.is_terminal
+    shown = can_draw if show is None else show
     with display if shown else contextlib.nullcontext():  # a disabled one prints a line in rich 14
         yield Bar(display, title, total)

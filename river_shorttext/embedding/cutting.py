@@ -16,11 +16,11 @@ from river_shorttext.embedding import _vectors
 from river_shorttext.embedding._vectors import UNIT, UNKNOWN, Units
 from river_shorttext.features import index
 from river_shorttext.features.identity import ids_of
-from river_shorttext.text import Recipe, characters, normalising, single, tokenizer
+from river_shorttext.text import characters, normalising, single, tokenizer
+from river_shorttext.text._scan import Tokens
 from river_shorttext.text.emoji import EMOJI_PATTERN
 from river_shorttext.text.inputs import lengths_of
 
-_WORDS_ONLY = Recipe(words=1)
 _NO_SPECIALS = {"add_special_tokens": False}
 _SECOND_FORMAT = regex.compile(r'"version"\s*:\s*"2\.')
 _WORTH_THREADS = 32  # texts
@@ -56,19 +56,22 @@ class Words:
         index.insert(self._vocabulary, np.concatenate([entries[plain], entries[~plain]]))
 
     def cut(self, texts: Sequence[str]) -> Cut:
-        one = len(texts) == 1
-        tokens = single.read(texts[0], _WORDS_ONLY).tokens if one else tokenizer.scan(texts)
-        out = Units(np.empty(tokens.offsets[-1], UNIT), np.empty_like(tokens.offsets))
-        _vectors.match(tokens, characters.CHARACTERS, self._vocabulary, out)
+        tokens, found = self._matched(texts)
 
         def spell(unit: int) -> str:
-            *_, start, stop = out.units.item(unit)
+            *_, start, stop = found.units.item(unit)
             return codecs.utf_32_le_decode(tokens.characters.data[start:stop])[0]
 
-        return Cut(Units(out.units[: out.offsets[-1]], out.offsets), spell)
+        return Cut(found, spell)
 
     def known_units(self, texts: Sequence[str]) -> Units:
-        return self.cut(texts).texts
+        return self._matched(texts)[1]
+
+    def _matched(self, texts: Sequence[str]) -> tuple[Tokens, Units]:
+        tokens = single.tokens_of(texts[0]) if len(texts) == 1 else tokenizer.scan(texts)
+        units, offsets = np.empty(tokens.offsets.item(-1), UNIT), tokens.offsets.copy()
+        _vectors.match(tokens, characters.CHARACTERS, self._vocabulary, Units(units, offsets))
+        return tokens, Units(units[: offsets.item(-1)], offsets)
 
 
 class Subwords:

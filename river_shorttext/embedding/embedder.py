@@ -2,7 +2,7 @@
 
 import collections
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -90,7 +90,7 @@ class Embedder:
         finally:
             self._known = {}
 
-    def encoded(self, texts: list[str]) -> Array:
+    def encoded(self, texts: Sequence[str]) -> Array:
         """The encoder's own vectors, in float32."""
         with self._lock:
             known, cached = self._known.get, self._cache.get

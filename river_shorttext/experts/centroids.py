@@ -9,7 +9,7 @@ from river_shorttext.core.lanes import LANES, load, maximum, single, store, tota
 from river_shorttext.experts.turn import MOVED, Traits, Turn
 from river_shorttext.store.budget import width_for
 from river_shorttext.store.layout import index_of, read, row_at
-from river_shorttext.store.lookup import DESCRIBED, GUESSED
+from river_shorttext.store.lookup import DESCRIBED
 from river_shorttext.store.statistics import Statistic, constant
 
 _ROWS, _DESCRIPTIONS = range(2)
@@ -46,8 +46,6 @@ class Centroids(NamedTuple):
             constant("sphere", 600.0),  # what the first covariance is worth, in rows
             constant("description", 4.0),  # the same for a description
             constant("most_members", 3000.0),  # beyond this, the older ones fade
-            constant("guess_gap", 1.0),
-            constant("guess_centroid", 1.0),
         ]
 
     @staticmethod
@@ -97,7 +95,6 @@ class Centroids(NamedTuple):
                 mean = (summed + described[now.target] * offset[axis]) / members[now.target]
                 gap[axis] = white[axis] - mean
             share = weight * members[now.target] / (members[now.target] + 1)
-            share *= state.guess_gap if now.source == GUESSED else 1.0
             state.gaps += share
             squeeze(self, turn, gap, share * len(turn.vector) / (state.sphere * state.spread))
             whiten(turn.vector, self.whitening, white)

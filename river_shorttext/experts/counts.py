@@ -98,7 +98,10 @@ def _sums(turn: Turn, first: int, shares: Array) -> tuple[Lanes, Lanes, Lanes]:
     for index in range(LANES):
         sums, squares, overlap = single(0), single(0), single(0)
         if not is_sparse(table):
-            for lane in range(0, table.width, LANES):
+            fetch_ahead(table, places, index, plane * table.width)
+            sums = read(dense_row(table, places[index]), plane, 0)  # often there are no more lanes
+            squares, overlap = sums * sums, sums * load(shares, 0)
+            for lane in range(LANES, table.width, LANES):
                 fetch_ahead(table, places, index, plane * table.width + lane)
                 counts = read(dense_row(table, places[index]), plane, lane)
                 sums, squares = sums + counts, squares + counts * counts

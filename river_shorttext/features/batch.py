@@ -1,7 +1,7 @@
 """A batch of feature rows on its way from a transformer to a classifier."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from river_shorttext.features.rows import Chosen, Rows
 
 # Blocks start small, so that the classifier need not wait, and grow to save on calls.
 _FIRST_BULK, _BLOCK_BULK = 2**15, 2**17
+_FEW = 100  # rows, which take less time to work on than to plan
 _ROW_BULK = 32  # so that a block of empty rows is bounded too
 
 T = TypeVar("T")
@@ -26,7 +27,7 @@ Blocks = Iterator[tuple[int, int, Rows]]
 np.empty(2**23, np.uint8)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Batch:
     """Checked rows, turned into arrays a block at a time so that memory stays flat.
 
@@ -38,7 +39,7 @@ class Batch:
     origin: frames.Origin | None = None
     signed: bool = False  # whether values may be negative
     threaded: bool = True  # whether a second thread is worth it
-    texts: list[str] | None = None
+    texts: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.bulk)
@@ -65,6 +66,8 @@ class Batch:
         self, work: Callable[[Rows], T], order: Ints | None = None
     ) -> Iterator[tuple[int, int, T]]:
         """Like `blocks`, with more `work` done on each by the thread that builds it."""
+        if order is None and len(self.bulk) <= _FEW and sum(self.bulk.tolist()) <= _BLOCK_BULK:
+            return iter([(0, len(self.bulk), work(self.rows(slice(None))))])
         cuts = spans(self.bulk if order is None else self.bulk[order])
         jobs = [(slice(*cut) if order is None else order[slice(*cut)],) for cut in cuts]
         build = in_two_threads if self.threaded and len(cuts) > 1 else itertools.starmap
@@ -72,7 +75,7 @@ class Batch:
         return ((*span, result) for span, result in zip(cuts, done, strict=True))
 
 
-def pick(items: list[Any], chosen: Chosen) -> list[Any]:
+def pick(items: Any, chosen: Chosen) -> list[Any]:
     return items[chosen] if isinstance(chosen, slice) else [items[at] for at in chosen.tolist()]
 
 

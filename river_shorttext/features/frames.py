@@ -26,6 +26,7 @@ class Origin(NamedTuple):
         return list(self.data.column_names if self.library.family == "arrow" else self.data.columns)
 
 
+_LONG = 300  # rows, from which it pays to work on whole columns
 _TO_LIST = {"pandas": "tolist", "polars": "to_list", "arrow": "to_pylist"}
 _KNOWN_TYPES: dict[type, tuple[Library, bool] | None] = {list: None}
 
@@ -68,6 +69,40 @@ def to_list(data: Any, what: str) -> list[Any]:
     return data.tolist() if isinstance(data, np.ndarray) else list(data)
 
 
+def to_shared_list(data: Any, what: str) -> list[Any]:
+    """`to_list`, in which a column's equal strings are one object. That is quicker for labels."""
+    if (column := arrow_strings(data)) is None:
+        return to_list(data, what)
+    encoded = column.dictionary_encode(null_encoding="encode")
+    return named(encoded.dictionary.to_pylist(), encoded.indices.to_numpy())
+
+
+def named(labels: list[Any], positions: Array) -> list[Any]:
+    """The labels at these positions, and None for -1."""
+    if len(positions) < _LONG:
+        return list(map([*labels, None].__getitem__, positions.tolist()))
+    names: list[Any] = np.fromiter([*labels, None], object, len(labels) + 1)[positions].tolist()
+    return names
+
+
+def arrow_strings(data: Any) -> Any:
+    """A long series of strings as one array of `large_string`, if it is stored so. Or else None."""
+    origin = origin_of(data)
+    if origin is None or origin.is_frame or len(series := origin.data) < _LONG:
+        return None
+    library, family = origin.library
+    if family == "pandas" and getattr(series.dtype, "storage", None) == "pyarrow":
+        series = series.array.__arrow_array__()
+    elif family == "polars" and series.dtype == library.String:
+        series = series.to_arrow()
+    elif family != "arrow":
+        return None
+    if str(series.type) not in ("string", "large_string", "string_view"):
+        return None
+    column = series.cast("large_string")
+    return column.combine_chunks() if hasattr(column, "chunks") else column
+
+
 def to_dicts(data: Any) -> list[Any]:
     """The rows of a frame or of a dict of columns, or else the items of `data`."""
     import narwhals.stable.v2 as nw
@@ -95,12 +130,30 @@ def series_like(origin: Origin | None, values: list[Any], kinds: Sequence[Any]) 
     mixed = len(types) > 1 or any(issubclass(kind, tuple) for kind in types)
     if family == "pandas":
         plain = mixed or not kinds or None in values
+        if not plain and types == {str} and not origin.is_frame and _is_arrow_str(origin.data):
+            import pyarrow
+
+            column = pyarrow.array(values, pyarrow.large_string())  # pandas takes twice as long
+            strings = origin.data.dtype.__from_arrow__(column)
+            return library.Series(strings, origin.data.index, copy=False)
         return library.Series(values, origin.data.index, dtype=object if plain else None)
     if family == "polars":
         return library.Series(values=values, dtype=library.Object if mixed else None)
     if mixed:
         raise TypeError("an Arrow array cannot hold labels of several types; pass a list instead")
     return library.chunked_array([library.array(values)])
+
+
+def labels_like(origin: Origin | None, labels: list[Any], positions: Array) -> Any:
+    """`series_like` for the labels at these positions. Without labels, all are None."""
+    if origin is None or len(positions) < max(_LONG, len(labels)) or positions.min() < 0:
+        return series_like(origin, named(labels, positions), labels)
+    library, family = origin.library
+    if family == "pandas":
+        each = series_like(origin._replace(data=library.Series(range(len(labels)))), labels, labels)
+        return each.take(positions).set_axis(origin.data.index)
+    each = series_like(origin, labels, labels)
+    return each.gather(positions) if family == "polars" else each.take(positions)
 
 
 def frame_like(origin: Origin | None, matrix: Array, columns: Sequence[Any]) -> Any:
@@ -111,17 +164,23 @@ def frame_like(origin: Origin | None, matrix: Array, columns: Sequence[Any]) -> 
     if family == "pandas":
         names = library.Index(columns, dtype=object, tupleize_cols=False)
         return library.DataFrame(matrix, origin.data.index, names, copy=False)
-    named = dict(zip(map(str, columns), np.ascontiguousarray(matrix.T), strict=True))
-    if len(named) < len(columns):
+    by_name = dict(zip(map(str, columns), np.ascontiguousarray(matrix.T), strict=True))
+    if len(by_name) < len(columns):
         raise ValueError(
             f"{library.__name__} needs strings as column names, and two labels would get the "
             "same one; pass a list or a pandas series instead"
         )
-    return library.DataFrame(named) if family == "polars" else library.table(named)
+    return library.DataFrame(by_name) if family == "polars" else library.table(by_name)
+
+
+def _is_arrow_str(series: Any) -> bool:
+    """Whether a series has the dtype that pandas gives to strings by default."""
+    return bool(series.dtype == "str" and series.dtype.storage == "pyarrow")
 
 
 def _items(series: Any, library: Library) -> list[Any]:
-    if library.family == "pandas" and series.dtype == "str":
-        series = series.to_numpy()  # many times faster on a long column
-    items: list[Any] = getattr(series, _TO_LIST[library.family])()
+    family = library.family
+    if family == "pandas" and _is_arrow_str(series):  # many times faster
+        series, family = series.array.__arrow_array__(), "arrow"
+    items: list[Any] = getattr(series, _TO_LIST[family])()
     return items

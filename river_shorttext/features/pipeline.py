@@ -8,6 +8,8 @@ from river import base, compose
 from river_shorttext.core.state import is_ours
 from river_shorttext.features import frames
 
+_Pair = tuple[Any, Any, bool]  # the transformer, the classifier, and whether the former learns
+
 
 class Pipeline(compose.Pipeline):
     """River's pipeline, with a short cut from one of our transformers to one of our classifiers.
@@ -31,10 +33,10 @@ class Pipeline(compose.Pipeline):
         if not (pair := self._short_cut(params)):
             super().learn_one(x, y, **params)
             return
-        transformer, classifier = pair
-        if hasattr(transformer, "learn_many"):
+        transformer, classifier, learns = pair
+        if learns:
             transformer.learn_one(x, **params)
-        classifier.learn_one(transformer.row_of(x), y, **params)
+        classifier.learn_one(transformer.row_of(x), y, params.get("w", 1.0))
 
     def predict_one(self, x: Any, **params: Any) -> Any:
         if not (pair := self._short_cut(params)):
@@ -50,8 +52,8 @@ class Pipeline(compose.Pipeline):
         if not (pair := self._short_cut(params.keys() - {"keep_order"})):
             super().learn_many(X, y, **params)
             return
-        transformer, classifier = pair
-        if hasattr(transformer, "learn_many"):
+        transformer, classifier, learns = pair
+        if learns:
             transformer.learn_many(X := frames.repeatable(X), params.get("w"))
         classifier.learn_many(transformer.batch_of(X), y, **params)
 
@@ -65,17 +67,17 @@ class Pipeline(compose.Pipeline):
             return super().predict_proba_many(X)
         return pair[1].predict_proba_many(pair[0].batch_of(X))
 
-    def _short_cut(self, params: Collection[str]) -> tuple[Any, Any] | None:
+    def _short_cut(self, params: Collection[str]) -> _Pair | None:
         unusual = self._LEARN_UNSUPERVISED_DURING_PREDICT or (params and set(params) != {"w"})
         return None if unusual else self._pair
 
 
-def _pair_in(steps: list[Any]) -> tuple[Any, Any] | None:
+def _pair_in(steps: list[Any]) -> _Pair | None:
     match steps:
         case [base.Transformer() as transformer, base.Classifier() as classifier] if (
             all(is_ours(step) and hasattr(step, "row_of") for step in steps)
             and base.tags.TEXT_INPUT not in classifier._tags
             and steps[0].signed_values <= steps[1].signed_values
         ):
-            return transformer, classifier
+            return transformer, classifier, hasattr(transformer, "learn_many")
     return None

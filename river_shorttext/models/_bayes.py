@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ids, Ints
-from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.compiling import inline, kernel, kernel_by_layout
 from river_shorttext.core.lanes import LANES, Lanes, double, load, log, maximum, store, total
 from river_shorttext.experts.counts import count
 from river_shorttext.features.rows import Rows
@@ -31,7 +31,7 @@ class Rule(NamedTuple):
     cuts: Floats
 
 
-@kernel
+@kernel_by_layout
 def run(table: Store, rule: Rule, rows: Rows, step: Step, start: int, stop: int) -> int:
     scores, answer = step.scratch.scores[0], step.scratch.scores[1]
     for row in range(start, stop):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Array, Floats, Ints
-from river_shorttext.core.compiling import inline, kernel
+from river_shorttext.core.compiling import inline, kernel, kernel_by_layout
 from river_shorttext.core.lanes import (
     LANES,
     Lanes,
@@ -30,7 +30,7 @@ _MARGINS, _ANSWER, _ERRORS, _REACH, _CHOSEN = range(5)  # lines of scratch space
 _MAX_MARGIN = 35.0
 
 
-@kernel
+@kernel_by_layout
 def run(
     table: Store, rule: Rule, hinge: bool, rows: Rows, step: Step, start: int, stop: int
 ) -> int:

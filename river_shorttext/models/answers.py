@@ -3,6 +3,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from river_shorttext.core.arrays import Floats, Ints
+from river_shorttext.features.frames import named
 
 
 class Answers(NamedTuple):
@@ -32,8 +33,3 @@ class Answers(NamedTuple):
 
     def name(self, positions: Ints) -> list[Any]:
         return named(self.labels, positions)
-
-
-def named(labels: list[Any], positions: Ints) -> list[Any]:
-    """The labels at these positions, and None for -1."""
-    return list(map([*labels, None].__getitem__, positions.tolist()))

@@ -12,7 +12,6 @@ from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Rows
 from river_shorttext.features.weights import check_weight, weights_of
 from river_shorttext.models import explanation
-from river_shorttext.models.answers import named
 from river_shorttext.models.labels import Plan
 from river_shorttext.models.table_model import TableModel
 from river_shorttext.store import steps
@@ -23,15 +22,17 @@ class TableClassifier(TableModel, base.Classifier):
 
     def learn_one(self, x: Any, y: Any, w: float = 1.0) -> None:
         """Learn that `x` has the label `y`. A weight `w` of 0 changes nothing."""
-        weight = check_weight(w)
-        row = self.row_of(x, True)
-        with self.write_lock, self.gate:
+        weight, row = check_weight(w), self.row_of(x, True)
+        with self.write_lock:
             target, classes = self.class_index.target(y), len(self.class_index.names)
             if weight and target == classes:
                 self.feature_table.budget.check(classes + 1)
-            self._learn(
-                row, steps.to_learn_one(row, classes + 1, target, weight), {target: y}, 0, 1
-            )
+            step = steps.to_learn_one(row, classes + 1, target, weight)
+            try:
+                self.gate.shut()
+                self._learn(row, step, {target: y}, 0, 1)
+            finally:
+                self.gate.open()
 
     def predict_proba_one(self, x: Any, **kwargs: Any) -> dict[Any, float]:
         """The probability of each class, or `{}` before the first label."""
@@ -62,12 +63,16 @@ class TableClassifier(TableModel, base.Classifier):
 
     def predict_many(self, X: Any) -> Any:
         """The most probable class of each row: a list for a list, or else a series."""
-        inputs, predicted = self.batch_of(X), []
-        with self.gate.reading():
+        inputs = self.batch_of(X)
+        best = np.empty(len(inputs), np.int64)
+        try:
+            self.gate.enter()
             labels = self.labels
-            for *_, step in self._predict(inputs, False):
-                predicted += named(labels, step.best[:, 0].astype(np.int64))
-        return frames.series_like(inputs.origin, predicted, labels)
+            for start, stop, step in self._predict(inputs, False):
+                best[start:stop] = step.best[:, 0]
+        finally:
+            self.gate.leave()
+        return frames.labels_like(inputs.origin, labels, best)
 
     def debug_one(self, x: Any) -> str:
         """A table to print: how much each feature adds to the answer's lead over the runner-up."""
@@ -100,7 +105,7 @@ class TableClassifier(TableModel, base.Classifier):
         return labels, best[..., 0].astype(np.int64), best[..., 1]
 
     def plan_for(self, size: int, y: Any, w: Any) -> Plan:
-        labels = frames.to_list(y, "labels")
+        labels = frames.to_shared_list(y, "labels")
         checks.same_length(labels, size, "labels")
         weights = weights_of(w, size)
         targets, new = self.class_index.targets(labels, weights)

@@ -90,7 +90,8 @@ class WeightedNB(TableClassifier):
         return cuts
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
-        return _bayes.run(self.feature_table.arrays, self._rule, rows, step, start, stop)
+        table = self.feature_table.arrays
+        return _bayes.run[type(table)](table, self._rule, rows, step, start, stop)
 
     def _more_tags(self) -> set[str]:
         return {base.tags.POSITIVE_INPUT}

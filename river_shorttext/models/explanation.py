@@ -3,7 +3,7 @@
 import html
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from river_shorttext.core.arrays import Floats
@@ -90,7 +90,7 @@ class Explanation:
     """
 
     text: str
-    _contest: Contest
+    _contest: Contest = field(repr=False)
     words: list[Word]
     prior: float
     relabelling: float

@@ -14,7 +14,6 @@ from river_shorttext.features import frames
 from river_shorttext.features.batch import Batch
 from river_shorttext.features.identity import ids_of
 from river_shorttext.features.rows import Rows
-from river_shorttext.models.answers import named
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.labels import Plan
 from river_shorttext.store import steps
@@ -81,12 +80,13 @@ class FewLabels(TableClassifier):
             raise ValueError(
                 "guessing takes two classes; give labelled rows, add_label or --labels"
             )
-        self._watch(ngrams)
+        findings = self.findings(ngrams)
+        self._watch(findings)
         labelled = table["rows_learnt"].item() / _ENOUGH_LABELS
         weight = _GUESS_WEIGHT / (1 + labelled**2)
         if weight < 0.01:
             return
-        rows = self._unlabelled(ngrams, seed=0)[:_MOST_UNLABELLED]
+        rows = _unlabelled(ngrams, findings, seed=0)[:_MOST_UNLABELLED]
         inputs = self.with_vectors(ngrams.part(rows), True)
         aside = min(len(rows) // 10, _YARDSTICK.stop) * (labelled < 1)
         aside *= aside >= _YARDSTICK.start
@@ -111,7 +111,8 @@ class FewLabels(TableClassifier):
         """
         n, ngrams = checks.integer("n", n), self.ngrams_of(X)
         seed = int(self.feature_table["rows_learnt"].item()) % 2**32
-        rows = self._unlabelled(ngrams, seed)[: _CANDIDATES * max(n, _FEWEST_PICKS)]
+        rows = _unlabelled(ngrams, self.findings(ngrams), seed)
+        rows = rows[: _CANDIDATES * max(n, _FEWEST_PICKS)]
         if len(self.class_index) > 1:
             *_, shares = self.ranked(self.with_vectors(ngrams.part(rows), False), 2)
             closest = (shares[:, 0] - shares[:, -1]).argsort(kind="stable")
@@ -148,7 +149,11 @@ class FewLabels(TableClassifier):
         found = self.findings(inputs)
         with self.gate.reading():
             novel = self._novelty(np.maximum(found[:, FAMILIARITY], found[:, WAS_LEARNT]))
-        return named(self.labels, found[:, TOP].astype(np.int64)), found[:, CONFIDENCE], novel
+        return (
+            frames.named(self.labels, found[:, TOP].astype(np.int64)),
+            found[:, CONFIDENCE],
+            novel,
+        )
 
     def findings(self, inputs: Batch) -> Floats:
         """A row for each input, with the columns that `lookup` lists."""
@@ -163,21 +168,20 @@ class FewLabels(TableClassifier):
             _, yardstick = self._yardstick = (table, table.edits), novelty.yardstick(table)
         return np.interp(familiar, *yardstick)
 
-    def _watch(self, ngrams: Batch) -> None:
-        found = self.findings(ngrams)
+    def _watch(self, found: Floats) -> None:
         with self.write_lock, self.gate:
             for part in (part for part in self.assembly.parts if isinstance(part, Watch)):
                 part.look_over(self.feature_table, found[found[:, WAS_LEARNT] == 0, NEWNESS])
 
-    def _unlabelled(self, ngrams: Batch, seed: int) -> Ints:
-        """The first row of each text that is neither blank nor learnt, in random order."""
-        firsts: dict[str, int] = {}
-        for row, text in enumerate(ngrams.texts or ()):
-            firsts.setdefault(" ".join(text.casefold().split()), row)
-        firsts.pop("", None)
-        rows = np.fromiter(firsts.values(), np.int64)
-        rows = rows[self.findings(ngrams)[rows, WAS_LEARNT] == 0]
-        return np.random.RandomState(seed).permutation(rows)
+
+def _unlabelled(ngrams: Batch, found: Floats, seed: int) -> Ints:
+    """The first row of each text that is neither blank nor learnt, in random order."""
+    firsts: dict[str, int] = {}
+    for row, text in enumerate(ngrams.texts or ()):
+        firsts.setdefault(" ".join(text.casefold().split()), row)
+    firsts.pop("", None)
+    rows = np.fromiter(firsts.values(), np.int64)
+    return np.random.RandomState(seed).permutation(rows[found[rows, WAS_LEARNT] == 0])
 
 
 def _surest(found: Floats) -> Ints:

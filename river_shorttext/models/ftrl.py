@@ -157,13 +157,15 @@ class FTRLOneVsRest(TableClassifier):
 
     def _run(self, rows: Rows, step: Step, start: int, stop: int) -> int:
         table = self.feature_table.arrays
-        return _ftrl.run(table, self._rule, self.loss != "log", rows, step, start, stop)
+        return _ftrl.run[type(table)](
+            table, self._rule, self.loss != "log", rows, step, start, stop
+        )
 
     def _learn(
         self, rows: Rows, step: Step, newcomers: dict[int, Any], start: int, stop: int
     ) -> None:
-        if self._monitor is None:
-            return super()._learn(rows, step, newcomers, start, stop)
+        if self._monitor is None:  # `super()` would take longer
+            return TableClassifier._learn(self, rows, step, newcomers, start, stop)  # noqa: SLF001
         if not len(step.best):
             step = step._replace(best=np.empty((rows.size, 2)))
         for span in itertools.starmap(slice, self._monitor.spans(step.weights[:stop])):

@@ -1,6 +1,7 @@
 """Checking labels and numbering the classes."""
 
 import collections
+import contextlib
 import itertools
 import reprlib
 from collections.abc import Iterable
@@ -8,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from river_shorttext.core import checks
-from river_shorttext.core.arrays import Floats, Ints, ints_from
+from river_shorttext.core import checks, objects
+from river_shorttext.core.arrays import Floats, Ints
 from river_shorttext.features.rows import Chosen, Rows
 from river_shorttext.store.lookup import LABELLED
 
@@ -62,9 +63,13 @@ class Labels:
 
     def targets(self, labels: list[Any], weights: Floats | None = None) -> tuple[Ints, list[Any]]:
         """The position of each label, and the new labels. Rows of weight zero bring none."""
+        codes = np.empty(len(labels), np.int64)
+        with contextlib.suppress(KeyError, TypeError, ValueError):
+            objects.look_up(labels, self.positions, codes)
+            return codes, []
         distinct: dict[Any, int] = collections.defaultdict(itertools.count().__next__)
         try:
-            codes = ints_from(map(distinct.__getitem__, labels), len(labels))
+            objects.look_up(labels, distinct, codes)
             positions = np.fromiter(map(self.target, distinct), np.int64, len(distinct))
         except (TypeError, ValueError):
             checks.each_row(check_label, labels)

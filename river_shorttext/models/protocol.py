@@ -11,9 +11,10 @@ from river_shorttext.core import checks
 from river_shorttext.core.arrays import Floats, offsets_of
 from river_shorttext.core.state import is_ours
 from river_shorttext.features.batch import Batch
+from river_shorttext.features.frames import named
 from river_shorttext.features.transformer import BatchTransformer, learners_of, parts_of
 from river_shorttext.models import attribution, tag_attribution
-from river_shorttext.models.answers import Answers, named
+from river_shorttext.models.answers import Answers
 from river_shorttext.models.base import TableClassifier
 from river_shorttext.models.events import Drift
 from river_shorttext.models.explanation import Explanation

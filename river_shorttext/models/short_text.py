@@ -89,7 +89,8 @@ class ShortTextClassifier(TextModel, FewLabels):
         blend, table = self.assembly, self.feature_table
         if blend.is_young and table["rows_learnt"][0] + np.count_nonzero(step.weights) > _TINY:
             blend.grow_up()
-        return blend.kernel(table.arrays, table.state, blend.parts, rows, step, start, stop)
+        arrays = table.arrays
+        return blend.kernel[type(arrays)](arrays, table.state, blend.parts, rows, step, start, stop)
 
     def row_of(self, x: Any, in_full: bool = False) -> Rows:
         row, embedder = self.reader.row_of(x), self.embedder

@@ -70,7 +70,8 @@ class TableModel(Stateful):
         with self.write_lock:
             plan = self.plan_for(len(inputs), y, w)
             mixed = None if keep_order else self.mixed_order(plan, inputs.texts)
-            self.teach(inputs.blocks(mixed), plan if mixed is None else plan.part(mixed), False)
+            blocks = inputs.through(self._making_room, mixed)
+            self.teach(blocks, plan if mixed is None else plan.part(mixed), False)
 
     def rename_label(self, old: Any, new: Any) -> None:
         """Give a class another label. If `new` is a class already, the two become one."""
@@ -114,7 +115,8 @@ class TableModel(Stateful):
         """Learn in order, and return each row's prediction from before its label."""
         inputs = self.batch_of(X, True)
         with self.write_lock:
-            return self.teach(inputs.blocks(), self.plan_for(len(inputs), y, w), True)
+            blocks = inputs.through(self._making_room)
+            return self.teach(blocks, self.plan_for(len(inputs), y, w), True)
 
     def mixed_order(self, plan: Plan, texts: Sequence[str] | None) -> Ints | None:
         """A better order for rows that are grouped by label."""
@@ -178,6 +180,12 @@ class TableModel(Stateful):
     def _leader(self, shards: list[Changes]) -> Changes:
         """The shard whose word counts where values can be neither added nor averaged."""
         return shards[0]
+
+    def _making_room(self, block: Rows) -> Rows:
+        """Fresh memory is slow, so the thread that builds a block asks for what it may need."""
+        if len(block.ids) > _FIRST_BLOCK_FEATURES:
+            self.feature_table.touch(len(block.ids) // 4)
+        return block
 
     def _predict(
         self, inputs: Batch, with_probabilities: bool, columns: int = 2

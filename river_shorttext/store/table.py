@@ -140,6 +140,12 @@ class FeatureTable:
         growth = min((1 + more / (_HEAPS * self.rows)) ** _HEAPS, _MAX_GROWTH)
         self.reserve(int(self.rows * growth))
 
+    def touch(self, rows: int) -> None:
+        """Get the memory for so many more rows, while another thread may be learning."""
+        arrays = self.arrays
+        coming = arrays.numbers[arrays.sizes[USED] * arrays.stride :][: rows * arrays.stride]
+        transfer.touch_pages(coming.view(np.uint8))
+
     def add_class(self) -> None:
         old, classes = self.arrays, self.arrays.classes + 1
         if classes <= old.dense_width:

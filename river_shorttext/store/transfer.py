@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Array, Ints
+from river_shorttext.core.arrays import HUGE_PAGE, Array, Ints
 from river_shorttext.core.compiling import inline, kernel, kernel_by_dtype
-from river_shorttext.core.intrinsics import prefetch
+from river_shorttext.core.intrinsics import prefetch, touch
 from river_shorttext.core.lanes import LANES, double, load, store
 from river_shorttext.store.layout import (
     DENSE,
@@ -123,3 +123,10 @@ def renumber(entries: Array, survivors: Ints, fading: float) -> None:
         entries[row] = entries[source]
         entries[row].row = row
         entries[row].heat *= np.float32(fading)
+
+
+@kernel
+def touch_pages(memory: Array) -> None:
+    """Have the system provide these bytes now. Another thread may be writing to them."""
+    for at in range(0, len(memory), HUGE_PAGE):
+        touch(memory, at)

@@ -1,14 +1,14 @@
 """Which parts make up the tagger, and the kernel that gives each its turn."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from river_shorttext.blend.weights import Weights
 from river_shorttext.core.arrays import Array
-from river_shorttext.core.compiling import fixed_by_first_call, inline, kernel_by_dtype
+from river_shorttext.core.compiling import EntryPoints, inline, kernel_by_dtype
 from river_shorttext.core.intrinsics import method
 from river_shorttext.core.lanes import LANES, load, single, store
 from river_shorttext.experts.trust import first_trust
@@ -70,9 +70,9 @@ def assemble(
 
 
 @functools.cache
-def kernel_for(kinds: tuple[type, ...]) -> Callable[..., int]:
+def kernel_for(kinds: tuple[type, ...]) -> EntryPoints:
     """The kernel is compiled for each choice of parts."""
-    return fixed_by_first_call(_run)
+    return EntryPoints(_run)
 
 
 @kernel_by_dtype

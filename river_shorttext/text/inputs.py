@@ -1,19 +1,16 @@
 """Finding and checking the text in what users pass."""
 
 from collections.abc import Hashable, Mapping, Sequence, Sized
-from typing import Any, NamedTuple
+from typing import Any
 
-from river_shorttext.core.arrays import Ints, ints_from
+import numpy as np
+
+from river_shorttext.core.arrays import Ints
 from river_shorttext.core.checks import describe, each_row, is_missing
 from river_shorttext.features import frames
+from river_shorttext.text.texts import ArrowTexts, Texts
 
 MAX_LENGTH = 1_000_000
-
-
-class Texts(NamedTuple):
-    texts: list[str]
-    lengths: Ints
-    origin: frames.Origin | None
 
 
 def text_of(x: Any, on: Hashable | None) -> str:
@@ -48,11 +45,16 @@ def texts_of(X: Any, on: Hashable | None) -> Texts:
         X, on = _column(origin.data, origin.columns, on), None
     elif type(X) is not list and isinstance(X, Mapping):
         X, on = _column(X, list(X), on), None
-    texts = frames.to_list(X, "texts")
-    if on is not None or (lengths := _lengths_if_plain(texts)) is None:
-        texts = each_row(lambda x: text_of(x, on), texts)
-        lengths = lengths_of(texts)
-    return Texts(texts, lengths, origin)
+    column = frames.arrow_strings(X) if on is None and type(X) is not list else None
+    if column is not None and (encoded := ArrowTexts(column, origin)).longest <= MAX_LENGTH:
+        return encoded
+    items = frames.to_list(X, "texts")
+    try:
+        if on is None and (texts := Texts(items, origin)).longest <= MAX_LENGTH:
+            return texts
+    except TypeError:  # the slow way names the row
+        pass
+    return Texts(each_row(lambda x: text_of(x, on), items), origin)
 
 
 def _column(table: Any, names: list[Any], on: Hashable | None) -> Any:
@@ -64,14 +66,4 @@ def _column(table: Any, names: list[Any], on: Hashable | None) -> Any:
 
 
 def lengths_of(items: Sequence[Sized]) -> Ints:
-    return ints_from(map(len, items), len(items))
-
-
-def _lengths_if_plain(texts: list[Any]) -> Ints | None:
-    """The length of each text, or None if any needs a closer look."""
-    try:
-        "".startswith(tuple(texts), 1)  # the quickest check that all are strings; none can match
-    except TypeError:
-        return None
-    lengths = lengths_of(texts)
-    return lengths if lengths.max(initial=0) <= MAX_LENGTH else None
+    return np.fromiter(map(len, items), np.int64, len(items))

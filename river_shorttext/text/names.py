@@ -35,8 +35,8 @@ class Names:
             self._watch(absent)
         return tuple(map(x.get, self.names))
 
-    def in_batch(self, X: Any) -> list[list[Any]]:
-        """The column under each name, from a frame, a dict of columns or a list of dicts."""
+    def in_batch(self, X: Any) -> list[Any]:
+        """Each name's list or series, from a frame, a dict of columns or a list of dicts."""
         if (origin := frames.origin_of(X)) and origin.is_frame:
             return self._in_table(origin.data, origin.columns)
         if isinstance(X, Mapping):
@@ -52,12 +52,15 @@ class Names:
         rows = each_row(self.in_record, records)
         return [list(map(itemgetter(at), rows)) for at in range(len(self.names))]
 
-    def _in_table(self, table: Any, present: list[Any]) -> list[list[Any]]:
+    def _in_table(self, table: Any, present: list[Any]) -> list[Any]:
         if absent := [name for name in self.names if name not in present]:
             raise TypeError(
                 f"got the columns {present[:20]}, without {absent[0]!r}; correct `on` or `metadata`"
             )
-        columns = [frames.to_list(table[name], f"values of {name!r}") for name in self.names]
+        columns = [table[name] for name in self.names]
+        for at, name in enumerate(self.names):
+            if frames.origin_of(columns[at]) is None:
+                columns[at] = frames.to_list(columns[at], f"values of {name!r}")
         for name, column in zip(self.names, columns, strict=True):
             same_length(column, len(columns[0]), f"values of {name!r}")
         self._unseen = set()

@@ -2,25 +2,23 @@
 
 import threading
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import partial, reduce
-from itertools import accumulate
-from operator import iadd
-from typing import Any, NamedTuple, TypeVar, cast
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from river_shorttext.core.arrays import Ids
 from river_shorttext.core.checks import describe, each_row
+from river_shorttext.core.compiling import bound
 from river_shorttext.features import frames, rows
-from river_shorttext.features.batch import Batch, pick
-from river_shorttext.features.identity import code_points
+from river_shorttext.features.batch import Batch
 from river_shorttext.features.rows import Chosen, Rows
-from river_shorttext.text import _ngrams, _records, _scan, many, metadata, single, tokenizer
+from river_shorttext.text import _records, many, metadata, single, tokenizer
 from river_shorttext.text._ngrams import Recipe
 from river_shorttext.text._records import Layout
-from river_shorttext.text.characters import CHARACTERS, MAX_FOLD
-from river_shorttext.text.inputs import Texts, text_of, texts_of
+from river_shorttext.text.inputs import text_of, texts_of
 from river_shorttext.text.names import Names
+from river_shorttext.text.texts import Texts, codes_of
 
 T = TypeVar("T")
 On = Hashable | list[Hashable] | None
@@ -108,27 +106,25 @@ class Reader:
     def _columns(self, X: Any, convert: Callable[[list[Any]], T]) -> tuple[list[Texts], list[T]]:
         values = self._names.in_batch(X)
         fields = list(map(_naming(texts_of, None), self.fields, values))
-        return fields, list(map(_naming(convert), self.columns, values[len(fields) :]))
+        columns = [frames.to_shared_list(column, "values") for column in values[len(fields) :]]
+        return fields, list(map(_naming(convert), self.columns, columns))
 
     def batch_of(self, X: Any) -> Batch:
         if self.is_plain:
             return many.batch_of(texts_of(X, self._on), self.recipe)
         fields, codes = self._columns(X, metadata.codes_of)
-        records = Records(
-            fields, np.array(codes, np.uint64).reshape(len(codes), len(fields[0].texts))
-        )
+        records = Records(fields, np.array(codes, np.uint64).reshape(len(codes), len(fields[0])))
         bulk = np.sum([field.lengths for field in records.fields], axis=0)
         return Batch(
             bulk + _COLUMN_BULK * len(self.columns),
             lambda chosen: self._rows_of(records, chosen),
             frames.origin_of(X),
-            texts=cast(list[str], _Joined([field.texts for field in records.fields])),
+            texts=_Joined(fields),
         )
 
     def _rows_of(self, records: Records, chosen: Chosen) -> Rows:
-        texts = reduce(iadd, (pick(field.texts, chosen) for field in records.fields))
-        lengths = np.concatenate([field.lengths[chosen] for field in records.fields])
-        tokens, size = tokenizer.scan(texts, lengths), len(texts) // len(self.fields)
+        tokens = tokenizer.scan_codes(*codes_of(records.fields, chosen))
+        size = (len(tokens.offsets) - 1) // len(self.fields)
         ngrams, codes = many.rows_of(tokens, self._ngrams), records.codes[:, chosen].copy()
         added = self.layout.most_added(tokens.offsets.item(-1), size)
         out = rows.room_for(size, len(ngrams.ids) + added)
@@ -145,7 +141,7 @@ def joined(texts: Iterable[str]) -> str:
 class _Joined(Sequence[str]):
     """Each record's joined text, made only if it is asked for."""
 
-    def __init__(self, fields: list[list[str]]) -> None:
+    def __init__(self, fields: list[Texts]) -> None:
         self._fields = fields
 
     def __len__(self) -> int:
@@ -163,32 +159,27 @@ class _Workspace:
     """Arrays for one record of the usual length. Like `single.Workspace`, it keeps the latest."""
 
     def __init__(self, reader: Reader) -> None:
-        self.reader, self._layout, size = reader, reader.layout, _USUAL_LENGTH * MAX_FOLD
-        self._recipe, fields = reader.recipe._replace(whole_text=False), len(reader.fields)
-        most, codes = self._recipe.most_ngrams(fields, size, size), len(reader.columns)
-        self._sources = _records.sources_for(
-            tokenizer.room_for(fields, size),
-            rows.room_for(fields, most),
-            np.empty((codes, 1), np.uint64),
+        self.reader, layout, recipe = (
+            reader,
             reader.layout,
+            reader.recipe._replace(whole_text=False),
         )
-        self._bounds, self._buffers = np.zeros(fields + 1, np.int64), _ngrams.buffers_for(most)
-        self.row = rows.room_for(1, most + reader.layout.most_added(size, 1))
+        self._fields = fields = single.Workspace(recipe, _USUAL_LENGTH, fields=layout.fields)
+        self._codes = np.empty((layout.columns, 1), np.uint64)
+        sources = _records.sources_for(fields.tokens, fields.row, self._codes, layout)
+        added = layout.most_added(len(fields.tokens.tokens), 1)
+        self.row = rows.room_for(1, len(fields.row.ids) + added)
+        self._assemble = bound(_records.assemble, sources, layout, self.row)
         self.held: tuple[Sequence[str], Sequence[int]] | None = None
 
     def read(self, texts: Sequence[str], codes: Sequence[int]) -> bool:
-        """False if the texts are too long, or need more than the usual normalising."""
-        self.held, sources, bounds, text = None, self._sources, self._bounds, "".join(texts)
-        if len(text) > _USUAL_LENGTH:
-            return False
-        for at, end in enumerate(accumulate(map(len, texts)), 1):
-            bounds[at] = end
-        if _scan.scan(code_points(text), bounds, CHARACTERS, sources.texts, 0, False) < len(texts):
+        """False if the texts need the slower way of a batch."""
+        self.held = None
+        if not self._fields.read_fields(texts):
             return False
         if codes:
-            sources.codes[:, 0] = codes
-        _ngrams.count(sources.texts, self._recipe, sources.ngrams, self._buffers)
-        _records.assemble(sources, self._layout, self.row)
+            self._codes[:, 0] = codes
+        self._assemble()
         self.held = texts, codes
         return True
 

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from river_shorttext.core.arrays import Ints, offsets_of
+from river_shorttext.core.arrays import Codes, Ints
 from river_shorttext.features.identity import code_points
 from river_shorttext.text import _scan, normalising
 from river_shorttext.text._scan import Tokens
 from river_shorttext.text.characters import CHARACTERS
-from river_shorttext.text.inputs import lengths_of, text_of
+from river_shorttext.text.inputs import text_of
+from river_shorttext.text.texts import Texts, codes_of
 
 TOKENIZER_VERSION = 1
 _SPARE = 2**12  # characters, as folding can lengthen a text
@@ -48,19 +49,26 @@ def tokenize(text: str) -> list[Token]:
     ]
 
 
-def scan(texts: Sequence[str], lengths: Ints | None = None, normal: bool = False) -> Tokens:
-    """The tokens of `texts`, in arrays. Passing their `lengths` saves time."""
-    codes = code_points("".join(texts))
-    bounds = offsets_of(lengths_of(texts) if lengths is None else lengths)
-    out, done = room_for(len(texts), len(codes) + len(codes) // 8 + _SPARE), 0
-    while True:
-        done += _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)
-        if done == len(texts):
-            return out
-        own = code_points(normalising.normalize(texts[done]))
+def scan(texts: Sequence[str], normal: bool = False) -> Tokens:
+    """The tokens of `texts`, in arrays."""
+    return scan_codes(*codes_of([Texts(list(texts))], slice(None)), normal)
+
+
+def scan_codes(codes: Codes, bounds: Ints, normal: bool = False) -> Tokens:
+    """The same for the texts that lie between `bounds`."""
+
+    def normalized(row: int) -> str:
+        own = codes[bounds[row] : bounds[row + 1]]
+        return normalising.normalize(str(own.data, "utf-32-le", "surrogatepass"))
+
+    count, done = len(bounds) - 1, 0
+    out = room_for(count, len(codes) + len(codes) // 8 + _SPARE)
+    while (done := done + _scan.scan(codes, bounds[done:], CHARACTERS, out, done, normal)) < count:
+        own = code_points(normalized(done))
         if not _scan.scan(own, np.array([0, len(own)]), CHARACTERS, out, done, True):  # no room
-            return scan(list(map(normalising.normalize, texts)), normal=True)
+            return scan(list(map(normalized, range(count))), normal=True)
         done += 1
+    return out
 
 
 def room_for(texts: int, characters: int) -> Tokens:
