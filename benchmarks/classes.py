@@ -6,7 +6,7 @@ import numpy as np
 
 import river_shorttext as rst
 from benchmarks import peers
-from benchmarks.measuring import percent, race, table
+from benchmarks.measuring import laps, percent, spread, table
 from benchmarks.models import MODELS, trained
 from benchmarks.streams import job_titles, named, subreddits
 
@@ -34,10 +34,10 @@ def many_classes():
         predicting["VW"] = peers.vw_predictor(texts, labels, peers.BIGRAMS)
         predicting["fastText"] = lambda: fasttext.predict(lines)
         for job, contenders in ("learn", learning), ("predict", predicting):
-            times = race(contenders)
-            peer = min("VW", "fastText", key=times.get)
-            ratios = (f"{times[peer] / times[name]:.1f}×" for name in N_GRAM_MODELS)
-            yield [f"{title}, {job}", f"{peer}, {1e6 * times[peer] / len(texts):.0f}", *ratios]
+            times = laps(contenders)
+            time, peer = min((np.median(times[peer]), peer) for peer in ("VW", "fastText"))
+            ratios = (spread(times[peer] / times[name]) for name in N_GRAM_MODELS)
+            yield [f"{title}, {job}", f"{peer}, {1e6 * time / len(texts):.0f}", *ratios]
 
     real = {"251 subreddits": subreddits(), "job_titles": job_titles()}
     header = ["Job", "Faster peer, µs a text", *N_GRAM_MODELS]

@@ -287,7 +287,7 @@ def data_shards():
             with one_core() if shards == 1 else contextlib.nullcontext():
                 began = time.perf_counter()
                 result = tuning.tune(
-                    ftrl(), REGULARISATION, train, "bso", 100, shards, shard="data"
+                    ftrl(), REGULARISATION, train, "im-bso", 100, shards, shard="data"
                 )
                 times.append(time.perf_counter() - began)
             scores.append(percent(held_out(trained(result.best_model, train), test), 2))

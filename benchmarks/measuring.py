@@ -7,6 +7,8 @@ import statistics
 import sys
 import time
 
+import numpy as np
+
 
 def seconds(function):
     gc.collect()
@@ -15,10 +17,20 @@ def seconds(function):
     return time.perf_counter() - began
 
 
+def laps(contenders, repeats=5):
+    """Each one's times. They take turns, so that a slow spell of the machine hits all."""
+    turns = [[seconds(run) for run in contenders.values()] for _ in range(repeats)]
+    return dict(zip(contenders, np.transpose(turns), strict=True))
+
+
 def race(contenders, repeats=5):
-    """Each one's best time. They take turns, so that a slow spell of the machine hits all."""
-    laps = [{name: seconds(run) for name, run in contenders.items()} for _ in range(repeats)]
-    return {name: min(lap[name] for lap in laps) for name in contenders}
+    """Each one's best time."""
+    return {name: times.min() for name, times in laps(contenders, repeats).items()}
+
+
+def spread(ratios):
+    """The median of some runs, and their range."""
+    return f"{np.median(ratios):.1f}× ({min(ratios):.1f}–{max(ratios):.1f})"
 
 
 @contextlib.contextmanager

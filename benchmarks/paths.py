@@ -13,7 +13,7 @@ from river import metrics
 from sklearn import feature_extraction, linear_model
 
 from benchmarks import peers
-from benchmarks.measuring import geometric_mean, race, seconds, table
+from benchmarks.measuring import geometric_mean, laps, table
 from benchmarks.models import MODELS, one_by_one, trained, vectors
 from benchmarks.streams import load
 from river_shorttext import evaluate
@@ -147,39 +147,56 @@ def river_paths(models, texts, labels):
 
 
 def microseconds(paths):
-    """The time a row for each job and name. Quick paths get more tries."""
-    times = {}
-    for job, name, rows, run in paths:
-        first = seconds(run)
-        best = first if first > 2 else min(first, race({0: run}, 1 if first > 0.3 else 3)[0])
-        times[job, name] = min(1e6 * best / rows, times.get((job, name), np.inf))
+    """For each group of paths, the time a row of each job and name, in each of five runs.
+
+    Those that do the same job take their turns one after another.
+    """
+    every = [(group, path) for group, own in paths.items() for path in own]
+    every.sort(key=lambda each: each[1].job.partition(",")[0])
+    times = collections.defaultdict(dict)
+    for at, runs in laps(dict(enumerate(path.run for _, path in every))).items():
+        group, (job, name, rows, _) = every[at]
+        known = times[group].get((job, name), np.inf)
+        times[group][job, name] = np.minimum(1e6 * runs / rows, known)
     return times
 
 
-def measured(stream):
-    """For each model and path: our time a row, and the time and name of the fastest peer."""
-    fasttext = microseconds(fasttext_paths(*stream))
-    rivers = river_paths([peers.river_bayes, peers.river_ftrl], *stream)
-    common = fasttext | microseconds([*scikit_learn_paths(*stream), *rivers])
-    plain, affixes = (
-        common | microseconds(vowpal_wabbit_paths(options, *stream))
-        for options in (peers.BIGRAMS, peers.AFFIXES)
-    )
-    gensim = functools.partial(peers.gensim_with_river, vectors())
-    dense = fasttext | microseconds(river_paths([gensim], *stream))
-    rivals = {"ShortText": affixes, "FTRL": plain, "Bayes": plain}
+def compared(ours, rivals):
+    """For each of our paths: its median time, and its median lead over the fastest named peer."""
 
-    def fastest(model, job):
-        times = rivals.get(model, dense).items()
-        return min(
-            ((time, name) for (done, name), time in times if done in (job, job.partition(",")[0])),
-            default=(None, ""),
-        )
+    def row(job, runs):
+        same = [
+            (np.median(theirs / runs), name)
+            for rival in rivals
+            for (done, name), theirs in rival.items()
+            if done in (job, job.partition(",")[0])
+        ]
+        return np.median(runs), *min(same, default=(None, ""))
+
+    return {name: row(job, runs) for (job, name), runs in ours.items()}
+
+
+def measured(stream):
+    gensim = functools.partial(peers.gensim_with_river, vectors())
+    paths = {
+        "fastText": fasttext_paths(*stream),
+        "scikit-learn": scikit_learn_paths(*stream),
+        "River": river_paths([peers.river_bayes, peers.river_ftrl], *stream),
+        "gensim": river_paths([gensim], *stream),
+        "bigrams": vowpal_wabbit_paths(peers.BIGRAMS, *stream),
+        "affixes": vowpal_wabbit_paths(peers.AFFIXES, *stream),
+    }
+    times = microseconds(paths | {name: our_paths(make, *stream) for name, make in MODELS.items()})
+    vw = {"ShortText": "affixes", "FTRL": "bigrams", "Bayes": "bigrams"}
+
+    def rivals(model):
+        others = ["scikit-learn", "River", vw[model]] if model in vw else ["gensim"]
+        return [times[name] for name in ("fastText", *others)]
 
     return {
-        (model, name): (time, *fastest(model, job))
-        for model, make in MODELS.items()
-        for (job, name), time in microseconds(our_paths(make, *stream)).items()
+        (model, name): result
+        for model in MODELS
+        for name, result in compared(times[model], rivals(model)).items()
     }
 
 
@@ -189,13 +206,10 @@ def paths():
     for model, name in next(iter(results.values())):
         cells = {title: result[model, name] for title, result in results.items()}
         spelt = (
-            f"{ours:.1f}" + (f" ({peer / ours:.1f}×)" if peer else "")
-            for ours, peer, _ in cells.values()
+            f"{ours:.1f}" + (f" ({lead:.1f}×)" if lead else "") for ours, lead, _ in cells.values()
         )
         lines[model].append([name, *spelt, "; ".join(sorted({who for *_, who in cells.values()}))])
-        ratios[model] |= {
-            (name, title): peer / ours for title, (ours, peer, _) in cells.items() if peer
-        }
+        ratios[model] |= {(name, title): lead for title, (_, lead, _) in cells.items() if lead}
     for model, rows in lines.items():
         table(f"{model}: microseconds a text, and lead", ["Path", *results, "Fastest peer"], rows)
     summary = (

@@ -9,17 +9,19 @@ import numpy as np
 import river_shorttext as rst
 from benchmarks import commands, peers
 from benchmarks.classes import N_GRAM_MODELS, many_classes
-from benchmarks.measuring import geometric_mean, main, one_core, race, table
+from benchmarks.measuring import laps, main, one_core, race, spread, table
 from benchmarks.models import MODELS, one_by_one, trained
+from benchmarks.other_paths import other_paths
 from benchmarks.paths import paths
 from benchmarks.streams import SUITE, load
 
 
 def ratio_table(title, header, ratios):
-    """`ratios(stream)` gives one row. The geometric means follow."""
+    """`ratios(stream)` gives those of each run for each column. So does their geometric mean."""
     rows = {name: ratios(*load(name)) for name in SUITE}
-    rows["**Suite**"] = map(geometric_mean, zip(*rows.values(), strict=True))
-    table(title, ["Stream", *header], ([n, *(f"{r:.1f}×" for r in row)] for n, row in rows.items()))
+    suite = np.exp(np.log(list(rows.values())).mean(axis=0))
+    medians = ([name, *(f"{np.median(runs):.1f}×" for runs in row)] for name, row in rows.items())
+    table(title, ["Stream", *header], [*medians, ["**Suite**", *map(spread, suite)]])
 
 
 def batches():
@@ -29,7 +31,7 @@ def batches():
         blend = trained(rst.ShortTextClassifier(), texts, labels)
         fasttext = peers.fasttext_trainer(texts, labels, wordNgrams=2)()
         lines = list(map(peers.spaced, texts))
-        times = race(
+        times = laps(
             {
                 "vw": peers.vw_native(texts, labels, peers.BIGRAMS),
                 "ftrl": lambda: MODELS["FTRL"]().learn_many(texts, labels),
@@ -55,14 +57,13 @@ def batches():
 def single_texts():
     def ratios(texts, labels):
         rows, few = (texts[:10_000], labels[:10_000]), (texts[:1000], labels[:1000])
-        times = race(
+        times = laps(
             {
                 "river": lambda: one_by_one(peers.river_ftrl(), *few),
                 "vw": lambda: one_by_one(peers.VowpalWabbit(labels), *rows),
                 "ftrl": lambda: one_by_one(MODELS["FTRL"](), *rows),
                 "blend": lambda: one_by_one(rst.ShortTextClassifier(), *rows),
-            },
-            repeats=3,
+            }
         )
         return [
             10 * times["river"] / times["ftrl"],
@@ -78,13 +79,13 @@ def scaling():
 
     def row(name):
         make, parts = MODELS[name], {n: (texts[::n], labels[::n]) for n in (10, 1)}
-        times = race({n: lambda n=n: make().learn_many(*parts[n]) for n in parts}, 3)
+        times = laps({n: lambda n=n: make().learn_many(*parts[n]) for n in parts})
         model, path = trained(make(), texts, labels), peers.scratch_file("model", [])
         saving = race({"save": lambda: rst.save(model, path), "load": lambda: rst.load(path)}, 3)
         megabytes = Path(path).stat().st_size / 1e6
         return [
             name,
-            f"{times[1] / times[10]:.1f}×",
+            spread(times[1] / times[10]),
             f"{megabytes:.0f}",
             *(f"{t:.2f}" for t in saving.values()),
         ]
@@ -122,5 +123,5 @@ def waits():
 if __name__ == "__main__":
     for make in MODELS.values():
         one_by_one(trained(make(), *(column[:300] for column in load("tagmynews"))), ["a"], ["b"])
-    parts = batches, single_texts, paths, many_classes, scaling, waits
+    parts = batches, single_texts, paths, other_paths, many_classes, scaling, waits
     main(*parts, commands.files, commands.start_up)
