@@ -2,7 +2,6 @@
 
 import functools
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -14,7 +13,7 @@ from xopen import xopen
 
 import river_shorttext as rst
 from benchmarks import peers, tags
-from benchmarks.measuring import race, seconds, table
+from benchmarks.measuring import laps, race, seconds, spread, table
 from benchmarks.streams import load
 from river_shorttext import cli, evaluate
 
@@ -46,9 +45,8 @@ def command(*arguments):
 def multiples(in_memory, commands):
     """Each one's median, least and greatest multiple of `in_memory`. They all take turns."""
     in_memory()
-    laps = [[seconds(run) for run in (in_memory, *commands)] for _ in range(RUNS)]
-    ratios = zip(*([time / lap[0] for time in lap[1:]] for lap in laps), strict=True)
-    return [f"{statistics.median(own):.1f}× ({min(own):.1f}–{max(own):.1f})" for own in ratios]
+    usual, *others = laps(dict(enumerate([in_memory, *commands])), RUNS).values()
+    return [spread(times / usual) for times in others]
 
 
 def compared(name, frame, suffixes, make=rst.ShortTextClassifier, options=()):

@@ -265,7 +265,7 @@ def parallel():
     rows = rows_of("nsmc_ko")[:250_000]
     jobs = {
         "compare": lambda n: distributed.compare(models, streams, n),
-        "tune": lambda n: tuning.tune(ftrl(), REGULARISATION, rows, workers=n, budget=120),
+        "tune": lambda n: tuning.tune(ftrl(), REGULARISATION, rows, "qga", 120, workers=n),
     }
 
     def row(name):

@@ -167,8 +167,9 @@ def formats(texts, labels, folder):
 
     def by_hand(read, source, target):
         frame = read(source)
-        answers = fasttext.predict(list(map(peers.spaced, frame.text.astype(str).fillna(""))))[0]
-        commands.write(frame.assign(label=[top for (top,) in answers]), target)
+        found = fasttext.predict(list(map(peers.spaced, frame.text.astype(str).fillna(""))))
+        label, confidence = ([top for (top,) in column] for column in found)
+        commands.write(frame.assign(label=label, confidence=confidence), target)
 
     ours, rivals = [], []
     for suffix, read in readers.items():

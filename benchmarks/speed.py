@@ -40,7 +40,8 @@ def batches():
                 "fasttext": lambda: fasttext.predict(lines),
                 "predict": lambda: blend.predict_many(texts),
                 "one core": one_core()(lambda: blend.predict_many(texts)),
-            }
+            },
+            repeats=9,
         )
         pairs = (
             ("vw", "ftrl"),

@@ -87,8 +87,8 @@ def kernel_by_dtype(function: F, nogil: bool = True) -> F:
 class EntryPoints(dict[type, Callable[..., int]]):
     """A kernel's compiled code, by the class of its first argument.
 
-    The first call fixes the types.
-    Later calls skip Numba's type dispatch, and are refused if their arrays are of other types.
+    The first call fixes the types. Later ones skip Numba's type dispatch, and are refused if their
+    arrays are of other types.
     """
 
     def __init__(self, dispatcher: Any) -> None:

@@ -118,6 +118,12 @@ def test_tune_saves_the_best_model_trained(run, flags):
     assert "Best accuracy" in run("tune train.csv --budget 2 --model t.rst --overwrite").stdout
 
 
+def test_tune_remembers_the_column_of_the_text(run):
+    Path("named.csv").write_text("message,label\n" + "card declined,billing\nlost,delivery\n" * 9)
+    run("tune named.csv --text message --budget 2 --model named.model")
+    assert rst.load("named.model").predict_one({"message": "card"}) == "billing"
+
+
 @pytest.mark.parametrize(
     ("line", "status", "message"),
     [
