@@ -1,6 +1,7 @@
 """The accuracy that the docs promise, on real streams."""
 
 import os
+import random
 
 import numpy as np
 import pytest
@@ -111,3 +112,18 @@ def test_an_encoder_learns_from_names_and_few_labels():
     splits, encoder = list(map(few_labels.Split, few_labels.STREAMS)), few_labels.remembering()
     for size, floor in (0, 0.53), (100, 0.69), (300, 0.75):
         assert np.mean([s.score(s.model(size, encoder).predict_many) for s in splits]) >= floor
+
+
+def test_late_corrections_are_not_taken_for_fair_tests():
+    """A day later, the model gets many of them right."""
+    rows = list(zip(*load("tagmynews"), strict=True))
+    random.Random(0).shuffle(rows)
+    (model := rst.ShortTextClassifier()).learn_many(*zip(*rows[:800], strict=True))
+    before, late = model.feature_table["tests"].item(), []
+    for start in range(800, 5800, 500):
+        today = rows[start : start + 500]
+        answers = model.predict_many([x for x, _ in today])
+        for x, y in late:
+            model.learn_one(x, y)
+        late = [row for at, row in enumerate(today) if answers[at] != row[1] or at % 50 == 0]
+    assert model.feature_table["tests"].item() - before < 200  # of some 1,500

@@ -52,6 +52,7 @@ class Selection(NamedTuple):
     def declares() -> list[Statistic]:
         return [
             HABITS,
+            VERDICT,
             # The probabilities that one label, or one answer's mistakes, are being sent.
             Statistic("label_run", first=0.99, shards="mean"),
             Statistic("answer_run", shards="mean"),
@@ -77,6 +78,8 @@ class Selection(NamedTuple):
         only = habits[_MISTAKES] + habits[_MISTAKES + 1] + habits[_MISTAKES + 2]
         if state.drifting > 0:
             upset, mostly = upset + mostly, 0.0
+        elif state.verdict == CHOSEN_ROWS:  # late corrections, too, are often right by now
+            upset = 0.0
         blind = habits[CALM] + habits[NOISY] + upset * min(state.untested / _UPSET_ROWS, 1.0)
         now.mixed = firm(1 - max(state.label_run, state.answer_run))
         misleading = firm(max(only, state.answer_run))
