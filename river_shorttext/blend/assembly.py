@@ -10,7 +10,7 @@ Beside its compiled methods, a part may have any of these:
     grown_up         The part with the `room` in bytes that a very young model does without.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,9 @@ class Assembly:
         kept += sum(part.room for part in self.parts if hasattr(part, "room"))
         self.is_young = True
         self.table = FeatureTable(statistics, np.float32, megabytes, self.dim, cached + kept)
-        self.kernel: EntryPoints = self.kit.kernel_for(tuple(map(type, self.parts)))
+        compiled: EntryPoints = self.kit.kernel_for(tuple(map(type, self.parts)))
+        # Behind a function, or else River would count Numba's memory as the model's.
+        self.kernel: Callable[[type], Callable[..., int]] = lambda layout: compiled[layout]
 
     @property
     def routes(self) -> Floats:

@@ -90,7 +90,7 @@ class ShortTextClassifier(TextModel, FewLabels):
         if blend.is_young and table["rows_learnt"][0] + np.count_nonzero(step.weights) > _TINY:
             blend.grow_up()
         arrays = table.arrays
-        return blend.kernel[type(arrays)](arrays, table.state, blend.parts, rows, step, start, stop)
+        return blend.kernel(type(arrays))(arrays, table.state, blend.parts, rows, step, start, stop)
 
     def row_of(self, x: Any, in_full: bool = False) -> Rows:
         row, embedder = self.reader.row_of(x), self.embedder

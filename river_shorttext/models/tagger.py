@@ -201,7 +201,7 @@ class ShortTextTagger(TextModel, base.MultiLabelClassifier):
         blend, table, told = self.assembly, self.feature_table, _NO_TAGS
         if isinstance(rows, _Tagged):
             told, rows = rows.tags, Rows(*rows)
-        run = blend.kernel[type(table.arrays)]
+        run = blend.kernel(type(table.arrays))
         return run(table.arrays, table.state, blend.parts, rows, told, step, start, stop)
 
     def _after_merging(self, rows: Ints) -> None:

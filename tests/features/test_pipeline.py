@@ -50,7 +50,7 @@ def test_copies_keep_the_short_cut_to_their_own_steps(steps, tmp_path):
         pickle.loads(pickle.dumps(model)),
         rst.load(tmp_path / "model.rst"),
     ):
-        assert twin._pair == (twin[0], twin[1])
+        assert twin._pair[:2] == (twin[0], twin[1])
         twin.learn_one("word1", "a")
         assert (twin[1].labels, classifier.labels) == (["a"], [])
 

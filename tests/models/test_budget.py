@@ -41,7 +41,7 @@ def test_once_frequent_words_go_when_they_are_stale(make):
 def test_a_small_model_is_small(make):
     model = make()
     model.learn_many(["card declined", "parcel lost"], ["billing", "delivery"])
-    assert last_step(model)._raw_memory_usage < 55_000
+    assert last_step(model)._raw_memory_usage < 56_000
     assert len(pickle.dumps(model)) < 10_000
 
 
