@@ -8,7 +8,9 @@ collect_ignore = ["docs/tutorial.md"]  # tests/test_docs.py runs it
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.path.name == "ray.md":  # its examples start Ray
+        if item.path.name == "ray.md" or item.path.parent.match(
+            "tests/distributed"
+        ):  # these start Ray
             item.add_marker(pytest.mark.slow)
 
 

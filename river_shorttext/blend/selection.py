@@ -78,7 +78,8 @@ class Selection(NamedTuple):
         only = habits[_MISTAKES] + habits[_MISTAKES + 1] + habits[_MISTAKES + 2]
         if state.drifting > 0:
             upset, mostly = upset + mostly, 0.0
-        elif state.verdict == CHOSEN_ROWS:  # late corrections, too, are often right by now
+        elif state.verdict == CHOSEN_ROWS and table.classes > 2:
+            # Late corrections are often right by now, but not as often as a toss of a coin.
             upset = 0.0
         blind = habits[CALM] + habits[NOISY] + upset * min(state.untested / _UPSET_ROWS, 1.0)
         now.mixed = firm(1 - max(state.label_run, state.answer_run))
